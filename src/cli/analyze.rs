@@ -12,6 +12,7 @@ use super::progress::with_progress;
 use super::send::SendArgs;
 use super::{Exit, console, github_output};
 use crate::config::WORKSPACE;
+use crate::model::RunStatus;
 use crate::pipeline::{self, Outcome, Request, folders};
 use crate::render;
 
@@ -91,16 +92,10 @@ fn inputs(named: Vec<PathBuf>) -> anyhow::Result<(Vec<PathBuf>, PathBuf)> {
 }
 
 pub fn exit_code(outcome: &Outcome, exit_zero: bool) -> Exit {
-    if !outcome.internal_errors.is_empty() {
-        Exit::Internal
-    } else if outcome.runs.iter().any(|run| run.report.failed()) {
-        if exit_zero { Exit::Success } else { Exit::FailureFound }
-    } else if outcome.runs.is_empty()
-        || !outcome.bad_inputs.is_empty()
-        || outcome.runs.iter().any(|run| run.report.meta.incomplete)
-    {
-        Exit::BadInput
-    } else {
-        Exit::Success
+    match outcome.status() {
+        _ if !outcome.internal_errors.is_empty() => Exit::Internal,
+        RunStatus::Failed if !exit_zero => Exit::FailureFound,
+        RunStatus::Unfinished => Exit::BadInput,
+        RunStatus::Failed | RunStatus::NoFailureSeen | RunStatus::Passed => Exit::Success,
     }
 }

@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::context::ci::CiJob;
 use crate::forge::{Forge, is_url};
 use crate::gate::GateReport;
+use crate::model::RunStatus;
 use crate::pipeline::gate::{self, GateRequest};
 use crate::pipeline::publish::{self, Commented};
 use crate::pipeline::{self, Outcome, Progress, Request, folders, run_store};
@@ -102,14 +103,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn exit_code(outcome: &Outcome, findings: Findings, fail: bool, is_unexplained: bool) -> Exit {
-    let is_red = outcome.runs.iter().any(|run| run.report.failed());
-    let is_whole =
-        outcome.bad_inputs.is_empty() && outcome.runs.iter().all(|run| !run.report.meta.incomplete);
+    let status = outcome.status();
+    let is_red = status == RunStatus::Failed;
     if !outcome.internal_errors.is_empty() {
         Exit::Internal
     } else if findings.block().is_some() || fail && (is_red || is_unexplained) {
         Exit::FailureFound
-    } else if is_red || is_whole {
+    } else if status != RunStatus::Unfinished {
         Exit::Success
     } else {
         Exit::BadInput
@@ -169,7 +169,7 @@ fn unexplained(job: &CiJob, request: &Request, outcome: &Outcome) -> Option<Reda
 }
 
 fn print(findings: Findings) -> anyhow::Result<()> {
-    if findings.runs.iter().any(|run| run.report.failed() || run.report.meta.incomplete) {
+    if findings.runs.iter().any(|run| run.report.status().needs_attention()) {
         console::print(&render::terminal(findings.runs, None))?;
     }
     findings.gate.map_or(Ok(()), |report| console::print(&render::gate::text(report)))

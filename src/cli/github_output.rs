@@ -37,7 +37,8 @@ pub fn write(outcome: &Outcome) -> anyhow::Result<()> {
 
 /// The verdict, and whether to retry. A workflow acts on them, so one run's excuse must not cover another run.
 fn on_all_runs(outcome: &Outcome, most_urgent: Verdict) -> (Verdict, bool) {
-    let open = || outcome.runs.iter().map(|run| &run.report).filter(|it| it.failed() || it.meta.incomplete);
+    let open =
+        || outcome.runs.iter().map(|run| &run.report).filter(|report| report.status().needs_attention());
     if open().any(|it| it.triage.verdict == Verdict::New) {
         (Verdict::New, false)
     } else if open().all(|it| it.triage.verdict.excuses()) && outcome.bad_inputs.is_empty() {

@@ -9,7 +9,9 @@ use super::failures::{self, Incident};
 use super::hypotheses::Casebook;
 use super::outcome::{Outcome, is_cut_short, outcome};
 use super::rank::{Candidate, rank};
-use crate::model::{Certainty, Confidence, Diagnosis, Event, EventRole, Failure, Kind, RootCause};
+use crate::model::{
+    Certainty, Completion, Confidence, Diagnosis, Event, EventRole, Failure, Kind, RootCause,
+};
 use crate::redact::Redactor;
 use crate::rules::{Role, Strength};
 use crate::scan::{Block, Scan, Step};
@@ -62,6 +64,7 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
         infrastructure: retry_advised.then(|| failure.summary.clone()),
         retry_advised,
         failure,
+        completion: Completion::Unknown,
     }
 }
 
@@ -71,6 +74,7 @@ fn has_candidate(ranked: &[Candidate], step: &Step) -> bool {
 
 fn green(scan: &Scan) -> Diagnosis {
     let (hypothesis, confidence) = match (scan.runner, scan.verdict) {
+        (None, Some(_)) => ("The command exited with 0".to_owned(), Confidence::High),
         (Some(runner), Some(_)) => (format!("{} reports no failed step", runner.name), Confidence::High),
         _ if scan.steps.last().is_some_and(ends_on_a_pass) => {
             ("The log ends with a passing verdict".to_owned(), Confidence::High)
@@ -79,6 +83,7 @@ fn green(scan: &Scan) -> Diagnosis {
     };
     Diagnosis {
         failure: Failure { kind: Kind::None, summary: hypothesis.clone(), ..Failure::default() },
+        completion: if confidence == Confidence::High { Completion::Finished } else { Completion::Unknown },
         root_cause: RootCause { hypothesis, confidence, ..RootCause::default() },
         ..Diagnosis::default()
     }

@@ -133,7 +133,8 @@ fn is_hound_output(head: &[u8]) -> bool {
     let json =
         head.starts_with(b"{") && contains(head, "\"schema_version\"") && contains(head, "\"log_file\"");
     let view = head.starts_with("✗ ".as_bytes()) && contains(head, "\n  report    ");
-    json || view || head.starts_with(b"hound digest: ") || head.starts_with("✓ no failure in ".as_bytes())
+    let openings = ["hound digest: ", "✓ no failure in ", "- no failure seen in "];
+    json || view || openings.iter().any(|opening| head.starts_with(opening.as_bytes()))
 }
 
 #[cfg(test)]

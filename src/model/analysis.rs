@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Confidence, Failure};
+use super::{Completion, Confidence, Failure};
 
 /// What the engine concludes about one run, before context and history are added.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Diagnosis {
     /// Has kind `none` when nothing failed.
     pub failure: Failure,
+    pub completion: Completion,
     pub root_cause: RootCause,
     pub analysis: Analysis,
     /// `incident-v2:<sha256>`; empty when nothing failed.

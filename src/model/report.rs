@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Analysis, Context, Correction, Devops, Failure, Kind, RootCause, SecondOpinion, Severity, Source,
-    TestImpact, Timeline, Verification,
+    Analysis, Context, Correction, Devops, Failure, Kind, RootCause, RunStatus, SecondOpinion, Severity,
+    Source, TestImpact, Timeline, Verification,
 };
 
 /// The version of the report's format. Adding a field does not change it.
@@ -47,6 +47,15 @@ impl Report {
         self.failure.kind != Kind::None
     }
 
+    pub fn status(&self) -> RunStatus {
+        match self.meta.status {
+            _ if self.failed() => RunStatus::Failed,
+            _ if self.meta.incomplete => RunStatus::Unfinished,
+            // A report without a status does not say on what grounds it found no failure.
+            status => status.unwrap_or(RunStatus::NoFailureSeen),
+        }
+    }
+
     /// What to do about the main failure.
     pub fn fix(&self) -> &str {
         if self.failure.fix.is_empty() { &self.root_cause.fix_suggestion } else { &self.failure.fix }
@@ -64,7 +73,10 @@ pub struct Meta {
     pub generated_at: String,
     pub hound_version: String,
     pub redacted: bool,
-    /// An input was damaged or cut short, so that finding no failure proves nothing.
+    /// Whether the run passed. A failure of kind `none` does not say that it did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<RunStatus>,
+    /// The run did not come to its end, or an input is damaged, so failures may be missing.
     pub incomplete: bool,
     pub reused: bool,
     pub reused_from_key: Option<String>,

@@ -52,7 +52,7 @@ impl Assembler<'_> {
     ) -> Redacted<Report> {
         let described = self.given.clone().or_else(|| self.remote.describe(&reading.sources[0].path));
         let sidecar = described.or_else(|| draft::own_sidecar(sidecar?, &mut reading));
-        let Reading { sources, mut diagnosis, incomplete, mut redactor, changes, .. } = reading;
+        let Reading { sources, mut diagnosis, mut redactor, changes } = reading;
         let mut context = sidecar.unwrap_or_default().into_context(self.job);
         self.labels.apply(&mut context);
         if context.run.step_name.is_empty() {
@@ -66,7 +66,7 @@ impl Assembler<'_> {
         }
         let severity = self.config.severity_override(&context.deployment.environment, diagnosis.failure.kind);
         let infrastructure = diagnosis.infrastructure.clone();
-        let drafted = draft::report(diagnosis, context, sources, incomplete, &self.components, severity);
+        let drafted = draft::report(diagnosis, context, sources, &self.components, severity);
         let mut report = Report {
             schema_version: SCHEMA_VERSION.to_owned(),
             meta: Meta {

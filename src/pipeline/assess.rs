@@ -5,7 +5,7 @@ use super::results::ResultRun;
 use crate::config::Config;
 use crate::insights::{Assessment, Gap, Judged, Query, TestClass, title};
 use crate::model::{
-    Confidence, Context, FailedTest, Failure, GitContext, Judgement, Kind, Outcome, Report, Severity, Stage,
+    Context, FailedTest, Failure, GitContext, Judgement, Kind, Outcome, Report, RunStatus, Severity, Stage,
     Verdict,
 };
 use crate::triage;
@@ -135,7 +135,7 @@ fn recovered(report: &Report) -> impl Iterator<Item = Judged> {
     })
 }
 
-fn gaps(ResultRun { report, files, unconcluded, .. }: &ResultRun) -> Vec<Gap> {
+fn gaps(ResultRun { report, files, .. }: &ResultRun) -> Vec<Gap> {
     let (name, mut gaps) = (&report.meta.log_file, Vec::new());
     if report.meta.incomplete {
         let warned = report.sources.iter().filter(|source| !source.warnings.is_empty());
@@ -143,8 +143,6 @@ fn gaps(ResultRun { report, files, unconcluded, .. }: &ResultRun) -> Vec<Gap> {
     }
     if report.analysis.partial {
         gaps.push(Gap::new(name, "it stops early, or has more failures than could be examined"));
-    } else if *unconcluded && files.is_empty() {
-        gaps.push(Gap::new(name, "it ends without the tool's closing words, so it may be cut off"));
     }
     for (path, file) in files {
         let stopped = file
@@ -163,7 +161,7 @@ fn gaps(ResultRun { report, files, unconcluded, .. }: &ResultRun) -> Vec<Gap> {
 fn without_proof(runs: &[ResultRun]) -> impl Iterator<Item = Gap> {
     runs.iter().filter_map(|ResultRun { report, files, .. }| match files.first() {
         Some((path, _)) => Some(Gap::new(path, "no test ran")),
-        None if report.root_cause.confidence == Confidence::High => None,
+        None if report.status() == RunStatus::Passed => None,
         None => Some(Gap::new(
             &report.meta.log_file,
             "it shows no failure, but neither test results nor a passing verdict",

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::read::Reading;
 use crate::context::sidecar::{Sidecar, SidecarError};
-use crate::model::{Confidence, Context, Diagnosis, Kind, Meta, Report, Severity, Source};
+use crate::model::{
+    Completion, Confidence, Context, Diagnosis, Kind, Meta, Report, RunStatus, Severity, Source,
+};
 use crate::triage::{self, Components};
 
 /// Triaged, and not yet redacted. `severity` is the configuration's override.
@@ -12,17 +14,18 @@ pub fn report(
     mut diagnosis: Diagnosis,
     context: Context,
     sources: Vec<Source>,
-    incomplete: bool,
     components: &Components,
     severity: Option<Severity>,
 ) -> Report {
-    if incomplete && diagnosis.failure.kind == Kind::None {
+    let status = RunStatus::new(diagnosis.failure.kind != Kind::None, diagnosis.completion);
+    let incomplete = diagnosis.completion == Completion::Unfinished;
+    if status == RunStatus::Unfinished {
         diagnosis.failure.summary += ", but the evidence is incomplete";
         diagnosis.root_cause.hypothesis.clone_from(&diagnosis.failure.summary);
         diagnosis.root_cause.confidence = Confidence::Low;
     }
     Report {
-        meta: Meta { log_file: sources[0].path.clone(), incomplete, ..Meta::default() },
+        meta: Meta { log_file: sources[0].path.clone(), status: Some(status), incomplete, ..Meta::default() },
         triage: triage::triage(&diagnosis, &context, components, severity),
         failure: diagnosis.failure,
         root_cause: diagnosis.root_cause,
@@ -39,17 +42,19 @@ pub fn own_sidecar(path: &Path, reading: &mut Reading) -> Option<Sidecar> {
     let (name, warnings) = (name.display(), &mut reading.sources[0].warnings);
     let sidecar = Sidecar::load_if_one(path).unwrap_or_else(|error| {
         warnings.push(format!("{name} is not used as its context, since it {error}"));
-        reading.incomplete |= matches!(error, SidecarError::HidesExitCode(_));
+        if matches!(error, SidecarError::HidesExitCode(_)) {
+            reading.diagnosis.completion = Completion::Unfinished;
+        }
         None
     })?;
     if sidecar.is_unfinished() {
         warnings.push(format!("{name} has no exit code: the command is still running, or Hound was killed"));
-        reading.incomplete = true;
+        reading.diagnosis.completion = Completion::Unfinished;
     }
     let failed = sidecar.exit_code.filter(|&code| code != 0);
     if let Some(code) = failed.filter(|_| reading.diagnosis.failure.kind == Kind::None) {
         warnings.push(format!("shows no failure, but {name} says that the command exited with {code}"));
-        reading.incomplete = true;
+        reading.diagnosis.completion = Completion::Unfinished;
     }
     if sidecar.exit_code == Some(0) && reading.diagnosis.failure.kind != Kind::None {
         let note = format!("{name} says that the command exited with 0, which does not fit this failure.");

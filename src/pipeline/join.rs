@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::read::{Engine, Part, Reading};
 use super::report_file::Read;
 use crate::diagnose::{self, Log, NamedReport, Outline, Reported};
+use crate::model::Completion;
 use crate::redact::Redactor;
 
 /// Makes runs of the parts, in the order of the inputs. Each log is one run.
@@ -25,7 +26,11 @@ pub fn runs(parts: Vec<Part>, engine: &Engine) -> Vec<Reading> {
         match diagnose::log_of(&bundle[0].source.path, &reported, &known) {
             Some(log) => joining[log].extend(bundle),
             None => {
-                let run = Reading::new(Vec::new(), diagnose::alone(reported), redactor);
+                let mut run = Reading::new(Vec::new(), diagnose::alone(reported), redactor);
+                // A scanner's whole report is its closing word. It says nothing of a log that it joins.
+                if bundle.iter().all(|report| report.file.findings.is_some()) {
+                    run.diagnosis.completion = Completion::Finished;
+                }
                 runs.push((position, named_after_failure(with_sources(run, bundle))));
             }
         }
@@ -73,7 +78,8 @@ fn bundles(reports: Vec<(usize, Read)>) -> Vec<(usize, Vec<Read>)> {
 }
 
 fn with_sources(mut run: Reading, reports: Vec<Read>) -> Reading {
-    run.incomplete |= reports.iter().any(|report| report.incomplete);
+    let completions = reports.iter().map(|report| report.completion);
+    run.diagnosis.completion = completions.fold(run.diagnosis.completion, Completion::and);
     run.sources.extend(reports.into_iter().map(|report| report.source));
     run
 }

@@ -50,7 +50,7 @@ use crate::context::ci::CiJob;
 use crate::context::sidecar::Sidecar;
 use crate::forge::CiRun;
 use crate::llm::{Budget, Choice, Limits, SettingsError, Spent};
-use crate::model::{Meta, Report, SourceClass, Trust};
+use crate::model::{Meta, Report, RunStatus, SourceClass, Trust};
 use crate::redact::{Redacted, Redactor};
 use crate::render::{self, Run};
 use crate::rules::RuleSet;
@@ -140,6 +140,11 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Of all the runs together.
+    pub fn status(&self) -> RunStatus {
+        render::status(&self.runs, self.bad_inputs.is_empty())
+    }
+
     /// The runs for whatever leaves the machine, which are redacted even if `runs` are not.
     pub fn redacted_runs(&self) -> &[Run] {
         if self.before_revealing.is_empty() { &self.runs } else { &self.before_revealing }

@@ -8,7 +8,7 @@ use super::report_file;
 use crate::context::drift::Changes;
 use crate::diagnose::Outline;
 use crate::ingest::{InputError, Opened, reports};
-use crate::model::{Diagnosis, Source};
+use crate::model::{Completion, Diagnosis, Source};
 use crate::redact::{Policy, Redactor};
 use crate::rules::{Role, RuleSet};
 use crate::{diagnose, scan};
@@ -28,10 +28,6 @@ pub struct Reading {
     /// Never empty. The first names the run.
     pub sources: Vec<Source>,
     pub diagnosis: Diagnosis,
-    /// An input was damaged or cut short, so that finding no failure proves nothing.
-    pub incomplete: bool,
-    /// The log shows failed tests, and not that the tool came to its end.
-    pub unconcluded: bool,
     /// Has numbered the placeholders in `diagnosis`, and goes on to seal the report.
     pub redactor: Redactor,
     /// For a log that was compared with a baseline.
@@ -39,9 +35,9 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Of inputs that are whole, and that were compared with no baseline.
+    /// Of inputs that were compared with no baseline.
     pub fn new(sources: Vec<Source>, diagnosis: Diagnosis, redactor: Redactor) -> Self {
-        Self { sources, diagnosis, incomplete: false, unconcluded: false, redactor, changes: None }
+        Self { sources, diagnosis, redactor, changes: None }
     }
 }
 
@@ -91,23 +87,23 @@ pub fn read_against(
             // What it had found by then says nothing of what was still to come.
             diagnosis.analysis.partial |=
                 (was_stopped || diagnose::is_cut_short(&scan)) && diagnosis.infrastructure.is_none();
-            let unconcluded = !diagnosis.failure.failed_tests.is_empty() && !has_closing_words(&scan);
+            diagnosis.analysis.partial |=
+                !diagnosis.failure.failed_tests.is_empty() && !has_closing_words(&scan);
             let changes = green.map(|it| Changes::between(&it.name, &it.baseline.versions, &scan.versions));
             let outline = Outline::of(&scan);
             let (path, warnings) = (input.name, scan.warnings);
             let sources = vec![Source { path, format: "log".to_owned(), warnings, ..Source::default() }];
-            Part::Log(
-                Box::new(Reading { unconcluded, changes, ..Reading::new(sources, diagnosis, redactor) }),
-                outline,
-            )
+            Part::Log(Box::new(Reading { changes, ..Reading::new(sources, diagnosis, redactor) }), outline)
         }
     };
-    let (source, incomplete) = match &mut part {
-        Part::Log(log, _) => (&mut log.sources[0], &mut log.incomplete),
-        Part::Report(report) => (&mut report.source, &mut report.incomplete),
+    let (source, completion) = match &mut part {
+        Part::Log(log, _) => (&mut log.sources[0], &mut log.diagnosis.completion),
+        Part::Report(report) => (&mut report.source, &mut report.completion),
     };
     let damage = input.damage.warning();
-    *incomplete |= damage.is_some();
+    if damage.is_some() {
+        *completion = Completion::Unfinished;
+    }
     source.warnings.extend(input.notes.into_iter().chain(damage));
     Ok(part)
 }

@@ -1,13 +1,12 @@
 //! A test, SARIF or coverage file that has been read, and waits for its run.
 
-use crate::model::{CoverageTotals, ReportFile, Source, TestTotals};
+use crate::model::{Completion, CoverageTotals, ReportFile, Source, TestTotals};
 
 pub struct Read {
     pub source: Source,
     /// Without its coverage, which is bulky and explains no failure.
     pub file: ReportFile,
-    /// It is damaged or cut short.
-    pub incomplete: bool,
+    pub completion: Completion,
 }
 
 impl Read {
@@ -24,6 +23,11 @@ impl Read {
                 lines_covered: lines.lines_covered(),
             }),
         };
-        Self { source, incomplete: file.incomplete.is_some(), file }
+        let completion = match tests {
+            _ if file.incomplete.is_some() => Completion::Unfinished,
+            Some(tests) if tests.total > tests.skipped + tests.inconclusive => Completion::Finished,
+            _ => Completion::Unknown,
+        };
+        Self { source, completion, file }
     }
 }

@@ -34,8 +34,6 @@ pub struct ResultRun {
     pub docket: Docket,
     /// Its test reports, by path.
     pub files: Vec<(String, ReportFile)>,
-    /// Its log shows failed tests, and not that the tool came to its end.
-    pub unconcluded: bool,
 }
 
 pub fn request(
@@ -118,7 +116,7 @@ impl Maker<'_> {
         files: Vec<(String, ReportFile)>,
     ) -> ResultRun {
         let sidecar = sidecar.and_then(|path| draft::own_sidecar(path, &mut reading));
-        let Reading { sources, mut diagnosis, incomplete, unconcluded, mut redactor, .. } = reading;
+        let Reading { sources, mut diagnosis, mut redactor, .. } = reading;
         if files.len() == sources.len()
             && (diagnosis.analysis.partial || !diagnosis.failure.others.is_empty())
         {
@@ -129,13 +127,8 @@ impl Maker<'_> {
         self.request.labels.apply(&mut context);
         let severity = self.config.severity_override(&context.deployment.environment, diagnosis.failure.kind);
         let infrastructure = diagnosis.infrastructure.clone();
-        let report = draft::report(diagnosis, context, sources, incomplete, &self.components, severity);
-        ResultRun {
-            docket: Docket::new(&report, infrastructure, &self.engine.rules),
-            report,
-            files,
-            unconcluded,
-        }
+        let report = draft::report(diagnosis, context, sources, &self.components, severity);
+        ResultRun { docket: Docket::new(&report, infrastructure, &self.engine.rules), report, files }
     }
 }
 

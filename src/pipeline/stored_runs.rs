@@ -52,7 +52,7 @@ pub fn latest(roots: &[PathBuf], warn: impl FnMut(anyhow::Error)) -> anyhow::Res
     runs.retain(|run| Some(run.batch()) == last.as_deref());
     runs.sort_by(|one, other| one.id.cmp(&other.id));
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0]);
-    let latest = urgent.or_else(|| runs.iter().min_by_key(|run| run.greenness()));
+    let latest = urgent.or_else(|| runs.iter().min_by_key(|run| run.report.status()));
     latest.cloned().with_context(|| format!("no runs in {}", folders::listed(roots, "or")))
 }
 

@@ -4,7 +4,7 @@ use super::escape::{self, clip};
 use super::excerpt::{self, statement};
 use super::incident::{self, Incident};
 use super::{Run, change, count, proof, some_of};
-use crate::model::{Failure, Verdict};
+use crate::model::{Failure, RunStatus, Verdict};
 
 /// Leaves room for the heading and for the notice of what was left out.
 pub const MIN_DIGEST_BYTES: usize = 256;
@@ -89,6 +89,9 @@ fn heading(runs: &[Run], failures: usize) -> String {
     let failed = runs.iter().filter(|run| run.report.failed()).count();
     let incomplete = runs.iter().filter(|run| run.report.meta.incomplete).count();
     let mut heading = match failed {
+        0 if super::status(runs, true) == RunStatus::NoFailureSeen => {
+            format!("hound digest: no failure seen in {}, and no sign of a pass", count(runs.len(), "run"))
+        }
         0 => format!("hound digest: no failure in {}", count(runs.len(), "run")),
         _ => format!(
             "hound digest: {} in {failed} of {}",

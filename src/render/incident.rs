@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::{Run, count, excerpt, some_of};
-use crate::model::{Failure, Kind, Report};
+use crate::model::{Failure, Kind, Report, RunStatus};
 
 /// The failed runs that share a `dedup_key`.
 pub struct Incident<'a> {
@@ -79,7 +79,7 @@ fn shared_directory(runs: &[Run]) -> &str {
 
 /// Says which runs passed, if any did. `quote` makes a log's name safe.
 pub fn passed(runs: &[Run], quote: fn(&str) -> String) -> Option<String> {
-    let logs = without_failure(runs, false);
+    let logs = with_status(runs, RunStatus::Passed);
     let others = if logs.len() < runs.len() { "other run" } else { "run" };
     match logs.as_slice() {
         [] => None,
@@ -98,13 +98,18 @@ pub fn flaky(runs: &[Run], quote: fn(&str) -> String) -> Option<String> {
 
 /// Says which runs show no failure but cannot be called green.
 pub fn undecided(runs: &[Run], quote: fn(&str) -> String) -> Option<String> {
-    let logs: Vec<_> = without_failure(runs, true).into_iter().map(quote).collect();
+    let logs: Vec<_> = with_status(runs, RunStatus::Unfinished).into_iter().map(quote).collect();
     (!logs.is_empty())
         .then(|| format!("cannot tell whether {} passed: the evidence is incomplete", some_of(&logs, 3)))
 }
 
-fn without_failure(runs: &[Run], incomplete: bool) -> Vec<&str> {
-    let reports =
-        runs.iter().map(|run| &run.report).filter(|it| !it.failed() && it.meta.incomplete == incomplete);
+/// Says which runs show neither a failure nor a pass.
+pub fn without_verdict(runs: &[Run], quote: fn(&str) -> String) -> Option<String> {
+    let logs: Vec<_> = with_status(runs, RunStatus::NoFailureSeen).into_iter().map(quote).collect();
+    (!logs.is_empty()).then(|| format!("no failure seen in {}, and no sign of a pass", some_of(&logs, 3)))
+}
+
+fn with_status(runs: &[Run], status: RunStatus) -> Vec<&str> {
+    let reports = runs.iter().map(|run| &run.report).filter(|report| report.status() == status);
     reports.map(|report| report.meta.log_file.as_str()).collect()
 }

@@ -23,6 +23,7 @@ pub fn markdown(runs: &[Run]) -> String {
     }
     page.extend(incident::flaky(runs, code).map(|text| format!("**Flaky:** {text}.")));
     page.extend(incident::undecided(runs, code).map(|text| format!("**Hound {text}.**")));
+    page.extend(incident::without_verdict(runs, code).map(|text| format!("There is {text}.")));
     page.extend(incident::passed(runs, code).map(|text| format!("Hound found {text}.")));
     if let [run] = runs {
         page.list("Inputs", run.report.sources.iter().map(source));

@@ -42,7 +42,7 @@ pub use proof::{attempts, verification};
 pub use terminal::terminal;
 pub use ticket::{ticket_file, with_ticket};
 
-use crate::model::Report;
+use crate::model::{Report, RunStatus};
 use crate::redact::Redacted;
 
 /// A report, and where it is stored.
@@ -66,15 +66,15 @@ impl Run {
         self.id.rsplit_once('-').map_or(&self.id, |(batch, _)| batch)
     }
 
-    /// Sorts failed runs first, then those that were not read whole.
-    pub fn greenness(&self) -> (bool, bool) {
-        (!self.report.failed(), !self.report.meta.incomplete)
-    }
-
     /// The path of one of the run's files, for showing.
     pub fn file(&self, name: &str) -> Option<String> {
         self.directory.as_ref().map(|directory| directory.join(name).display().to_string())
     }
+}
+
+/// Of the runs together. `all_read` is false if some input gave no run.
+pub fn status(runs: &[Run], all_read: bool) -> RunStatus {
+    RunStatus::of_all(runs.iter().map(|run| &*run.report), all_read)
 }
 
 /// `1 job`, `2 jobs`

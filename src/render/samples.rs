@@ -14,6 +14,7 @@ pub fn run(report: Report) -> Run {
 pub fn green(log: &str) -> Report {
     let mut report = Report::default();
     (report.meta.log_file, report.failure.kind) = (log.to_owned(), Kind::None);
+    report.meta.status = Some(crate::model::RunStatus::Passed);
     report
 }
 

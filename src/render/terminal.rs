@@ -48,6 +48,9 @@ pub fn terminal(runs: &[Run], columns: Option<usize>) -> String {
     if let Some(undecided) = incident::undecided(runs, escape::line) {
         view.push(format!("{YELLOW}? {undecided}{YELLOW:#}"));
     }
+    if let Some(unsure) = incident::without_verdict(runs, escape::line) {
+        view.push(format!("- {unsure}"));
+    }
     if let Some(passed) = incident::passed(runs, escape::line) {
         view.push(format!("{GREEN}✓{GREEN:#} {passed}"));
     }

@@ -9,7 +9,7 @@ use flate2::read::GzDecoder;
 use super::submission::{Options, relative_name};
 use super::{Server, folders};
 use crate::ingest::unpack::is_zip;
-use crate::model::{Meta, Report};
+use crate::model::{Meta, Report, RunStatus};
 use crate::pipeline::{self, Outcome, Progress, Request};
 use crate::redact::Redacted;
 use crate::render::{self, Run};
@@ -110,28 +110,31 @@ fn lay_out(path: &Path, content: &[u8], options: &Options) -> io::Result<PathBuf
 }
 
 fn incomplete(report: &Report) -> Report {
-    Report { meta: Meta { incomplete: true, ..report.meta.clone() }, ..report.clone() }
+    Report {
+        meta: Meta { status: Some(RunStatus::Unfinished), incomplete: true, ..report.meta.clone() },
+        ..report.clone()
+    }
 }
 
 fn ending(job: &str, outcome: Outcome, mut options: Options) -> Ending {
     let Outcome { mut runs, warnings, bad_inputs, internal_errors, .. } = outcome;
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0].id.clone());
-    runs.sort_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.greenness()));
+    runs.sort_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.report.status()));
     for (number, run) in runs.iter_mut().enumerate() {
         (run.id, run.directory) = (folders::run_id(job, number), None);
     }
     // The pipeline heeds how a log's command ended, but not how an archive's did.
-    if let Some(doubt) = options.doubt().filter(|_| runs.iter().all(|run| run.greenness() == (true, true))) {
+    if let Some(doubt) = options.doubt().filter(|_| !render::status(&runs, true).needs_attention()) {
         runs.iter_mut().for_each(|run| run.report = run.report.map(incomplete));
         options.warnings.push(doubt);
     }
     let is_whole = bad_inputs.is_empty() && internal_errors.is_empty();
-    let outcome =
-        runs.first().map(|run| match (run.report.failed(), is_whole && !run.report.meta.incomplete) {
-            (true, _) => "red",
-            (false, true) => "green",
-            (false, false) => "incomplete",
-        });
+    let outcome = (!runs.is_empty()).then(|| match render::status(&runs, is_whole) {
+        RunStatus::Failed => "red",
+        RunStatus::Unfinished => "incomplete",
+        RunStatus::NoFailureSeen => "no_failure_seen",
+        RunStatus::Passed => "green",
+    });
     let texts = |texts: Vec<Redacted>| texts.into_iter().map(Redacted::into_inner).collect::<Vec<_>>();
     let (bad_inputs, internal_errors) = (texts(bad_inputs), texts(internal_errors));
     let mut warnings = [bad_inputs.clone(), options.warnings, texts(warnings)].concat();

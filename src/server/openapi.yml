@@ -214,6 +214,6 @@ components:
         request_id: { type: string }
         name: { type: string }
         attempts: *count
-        outcome: { enum: [red, green, incomplete, null], description: What the artifact says of the CI run }
+        outcome: { enum: [red, green, incomplete, no_failure_seen, null], description: What the artifact says of the CI run }
         runs: *count
         warnings: { type: array, items: { type: string } }

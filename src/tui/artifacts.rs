@@ -11,12 +11,12 @@ use ratatui::style::Style;
 use ratatui::text::Line;
 
 use super::session::{Session, Tab};
-use super::stored::Ending;
 use super::task::Task;
 use super::text::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Selection};
 use super::{Hint, View};
 use crate::config::WORKSPACE;
+use crate::model::RunStatus;
 use crate::pipeline::artifacts::{self, Artifact};
 use crate::render::count;
 
@@ -38,13 +38,13 @@ enum Status {
     Unreadable,
     New,
     Changed,
-    Analysed(Ending),
+    Analysed(RunStatus),
 }
 
 impl Status {
     fn of(artifact: &Artifact, session: &Session) -> Self {
         match session.analysed.as_ref().and_then(|all| all.get(&artifact.name)) {
-            Some(run) if artifact.modified.is_none_or(|at| at <= run.at) => Self::Analysed(run.ending),
+            Some(run) if artifact.modified.is_none_or(|at| at <= run.at) => Self::Analysed(run.status),
             _ if artifact.format.is_err() => Self::Unreadable,
             Some(_) => Self::Changed,
             None => Self::New,
@@ -56,9 +56,10 @@ impl Status {
             Self::Unreadable => ("unreadable", YELLOW),
             Self::New => ("new", CYAN),
             Self::Changed => ("changed", CYAN),
-            Self::Analysed(Ending::Failed) => ("✗ failed", RED),
-            Self::Analysed(Ending::Undecided) => ("? incomplete", YELLOW),
-            Self::Analysed(Ending::Passed) => ("✓ no failure", GREEN),
+            Self::Analysed(RunStatus::Failed) => ("✗ failed", RED),
+            Self::Analysed(RunStatus::Unfinished) => ("? unfinished", YELLOW),
+            Self::Analysed(RunStatus::NoFailureSeen) => ("- no verdict", YELLOW),
+            Self::Analysed(RunStatus::Passed) => ("✓ no failure", GREEN),
         }
     }
 }

@@ -7,11 +7,12 @@ use ratatui::text::Line;
 
 use super::detail::{self, Detail, Page};
 use super::session::{Session, Tab};
-use super::stored::{self, Ending, Scope, Survey};
+use super::stored::{self, Scope, Survey};
 use super::task::Task;
 use super::text::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Pager, Selection};
 use super::{Hint, View};
+use crate::model::RunStatus;
 use crate::render::{self, Run, count};
 
 const NOTHING_YET: &str = "\
@@ -62,9 +63,12 @@ impl Failures {
     }
 
     fn summary(&self, bad_inputs: usize) -> Line<'static> {
-        let with = |ending| self.groups.iter().filter(move |group| Ending::of(&group[0].report) == ending);
-        let (causes, jobs) = (with(Ending::Failed).count(), with(Ending::Failed).map(Vec::len).sum());
-        let (undecided, passed) = (with(Ending::Undecided).count(), with(Ending::Passed).count());
+        let with = |status| self.groups.iter().filter(move |group| group[0].report.status() == status);
+        let (causes, jobs) = (with(RunStatus::Failed).count(), with(RunStatus::Failed).map(Vec::len).sum());
+        let (undecided, passed) = (
+            with(RunStatus::Unfinished).count() + with(RunStatus::NoFailureSeen).count(),
+            with(RunStatus::Passed).count(),
+        );
         let parts = [
             (causes, format!("{} in {}", count(causes, "cause"), count(jobs, "job")), RED.patch(BOLD)),
             (undecided, format!("{undecided} undecided"), YELLOW),
@@ -78,10 +82,11 @@ impl Failures {
 }
 
 fn label(group: &[Run]) -> &'static str {
-    match Ending::of(&group[0].report) {
-        Ending::Failed => group[0].report.failure.kind.as_str(),
-        Ending::Undecided => "incomplete",
-        Ending::Passed => "no failure",
+    match group[0].report.status() {
+        RunStatus::Failed => group[0].report.failure.kind.as_str(),
+        RunStatus::Unfinished => "unfinished",
+        RunStatus::NoFailureSeen => "no failure seen",
+        RunStatus::Passed => "no failure",
     }
 }
 
@@ -91,10 +96,11 @@ fn row(group: &[Run], label_width: usize, width: usize) -> Line<'static> {
     let jobs = if group.len() > 1 { format!(" ×{}", group.len()) } else { String::new() };
     let end = format!("{jobs} {:>3}", text::age(newest));
     let room = width.saturating_sub(label_width + 4 + end.chars().count());
-    let (mark, style, what) = match Ending::of(report) {
-        Ending::Failed => ('✗', RED, text::column(render::statement(&report.failure), room)),
-        Ending::Undecided => ('?', YELLOW, text::column_by_end(&report.meta.log_file, room)),
-        Ending::Passed => ('✓', GREEN, text::column_by_end(&report.meta.log_file, room)),
+    let (mark, style, what) = match report.status() {
+        RunStatus::Failed => ('✗', RED, text::column(render::statement(&report.failure), room)),
+        RunStatus::Unfinished => ('?', YELLOW, text::column_by_end(&report.meta.log_file, room)),
+        RunStatus::NoFailureSeen => ('-', YELLOW, text::column_by_end(&report.meta.log_file, room)),
+        RunStatus::Passed => ('✓', GREEN, text::column_by_end(&report.meta.log_file, room)),
     };
     let label = text::span(format!("{mark} {:label_width$}  ", label(group)), style);
     vec![label, text::span(what, PLAIN), text::span(end, DIM)].into()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use crate::model::Report;
+use crate::model::{Report, RunStatus};
 use crate::pipeline::{run_store, stored_runs};
 use crate::redact::{Policy, Redactor};
 use crate::render::{self, Run};
@@ -14,29 +14,11 @@ use crate::render::{self, Run};
 /// The newest are read.
 const MAX_RUNS: usize = 5000;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    Failed,
-    /// No failure was found in an input that is not whole.
-    Undecided,
-    Passed,
-}
-
-impl Ending {
-    pub fn of(report: &Report) -> Self {
-        match (report.failed(), report.meta.incomplete) {
-            (true, _) => Self::Failed,
-            (false, true) => Self::Undecided,
-            (false, false) => Self::Passed,
-        }
-    }
-}
-
 /// The newest run of an input.
 #[derive(Clone, Copy)]
 pub struct Analysed {
     pub at: Timestamp,
-    pub ending: Ending,
+    pub status: RunStatus,
 }
 
 #[derive(Default)]
@@ -82,7 +64,7 @@ pub fn survey(scope: Scope) -> anyhow::Result<Survey> {
     survey.groups =
         render::incidents(&runs).iter().map(|it| it.runs.iter().copied().cloned().collect()).collect();
     runs.retain(|run| !run.report.failed());
-    runs.sort_by_key(|run| !run.report.meta.incomplete);
+    runs.sort_by_key(|run| run.report.status());
     survey.groups.extend(runs.into_iter().map(|run| vec![run]));
     Ok(survey)
 }
@@ -125,7 +107,7 @@ impl Survey {
     fn note(&mut self, report: &Report) -> bool {
         let is_pipe = |name: &str| name == "stdin" || name.starts_with("/dev/") || name.starts_with("/proc/");
         let is_current = inputs(report).any(|name| is_pipe(name) || !self.analysed.contains_key(name));
-        let analysed = Analysed { at: generated_at(report), ending: Ending::of(report) };
+        let analysed = Analysed { at: generated_at(report), status: report.status() };
         inputs(report).for_each(|name| _ = self.analysed.entry(name.clone()).or_insert(analysed));
         is_current
     }

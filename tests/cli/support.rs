@@ -14,7 +14,8 @@ cc -c src/cart.c -o cart.o
 src/cart.c:41:12: error: 'discount' undeclared (first use in this function)
 ";
 
-pub const GREEN_LOG: &str = "cc -c src/cart.c -o cart.o\ncc cart.o -o shop\n";
+pub const GREEN_LOG: &str =
+    "cc -c src/cart.c -o cart.o\ncc cart.o -o shop\n100% tests passed, 0 tests failed out of 3\n";
 
 /// The working directory and the home of the commands that it runs.
 pub struct Sandbox(TempDir);

@@ -12,6 +12,7 @@ use super::{Effect, Tool, Workspace, default_output, here, number, redacted, yes
 use crate::config::Config;
 use crate::context::checkout;
 use crate::llm::Choice;
+use crate::model::RunStatus;
 use crate::pipeline::{self, Outcome, Progress, Request};
 use crate::render::{self, Run, escape};
 
@@ -107,7 +108,7 @@ impl Analysis {
         let errors: Vec<_> = bad_inputs.iter().chain(&internal_errors).map(|it| it.as_str()).collect();
         ensure!(!runs.is_empty(), "nothing could be analyzed: {}", errors.join("\n"));
         // If the list has to be cut, it is the green runs that go.
-        runs.sort_by_key(Run::greenness);
+        runs.sort_by_key(|run| run.report.status());
         let mut answer = overview(&runs, max_bytes, errors.is_empty());
         answer["errors"] = json!(errors);
         answer["warnings"] =
@@ -118,12 +119,10 @@ impl Analysis {
 
 /// `is_all` is false if some input gave no run.
 pub fn overview(runs: &[Run], max_bytes: u32, is_all: bool) -> Value {
-    let status = if runs.iter().any(|run| run.report.failed()) {
-        "failed"
-    } else if is_all && runs.iter().all(|run| !run.report.meta.incomplete) {
-        "passed"
-    } else {
-        "inconclusive"
+    let status = match render::status(runs, is_all) {
+        RunStatus::Failed => "failed",
+        RunStatus::Unfinished | RunStatus::NoFailureSeen => "inconclusive",
+        RunStatus::Passed => "passed",
     };
     let mut digest = render::digest(runs, max_bytes as usize);
     if let Some(rest) = digest.strip_suffix("--max-bytes]\n") {

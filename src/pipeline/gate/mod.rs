@@ -23,6 +23,7 @@ use crate::context::checkout;
 use crate::context::ci::CiJob;
 use crate::context::git::{self, Commit, Repository};
 use crate::gate::{self, Artifact, Evidence, GateReport, Outcome, Policy, RepositoryFiles, Summary};
+use crate::model::Completion;
 use crate::redact::{Redacted, Redactor};
 use crate::render;
 use crate::store::Location;
@@ -204,10 +205,10 @@ impl Gate<'_> {
     fn add_scans(&mut self, others: Vec<Read>, evidence: &mut Evidence) {
         let real = |path: &str| Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
         let named: HashSet<_> = named_by_flags(evidence).map(|path| real(path)).collect();
-        for Read { source, file, incomplete } in
+        for Read { source, file, completion } in
             others.into_iter().filter(|it| !named.contains(&real(&it.source.path)))
         {
-            let incomplete = incomplete.then(|| source.warnings.join("; "));
+            let incomplete = (completion == Completion::Unfinished).then(|| source.warnings.join("; "));
             match file.findings {
                 Some(content) => evidence.findings.push(Artifact { path: source.path, content, incomplete }),
                 None if evidence.coverage.is_empty() => {

@@ -19,8 +19,8 @@ use crate::config::Config;
 use crate::context::ci::CiJob;
 use crate::diagnose::TestName;
 use crate::model::{
-    FailedTest, FailureRecord, FailureRole, History, Kind, Origin, Report, RunOutcome, RunRecord, Seen,
-    Severity, Sighting, SourceClass, TestCase, TestId,
+    FailedTest, FailureRecord, FailureRole, History, Kind, Origin, Report, RunOutcome, RunRecord, RunStatus,
+    Seen, Severity, Sighting, SourceClass, TestCase, TestId,
 };
 use crate::redact::Redactor;
 use crate::store::{self, Access, Recorder, Store, StoreError};
@@ -240,10 +240,10 @@ fn record(report: &Report, origin: Origin, docket: &Docket, ids: &TestIds) -> Ru
         summary: test.assertion.clone(),
         count: 0,
     });
-    let outcome = match (report.failed(), report.meta.incomplete) {
-        (true, _) => RunOutcome::Failed,
-        (false, true) => RunOutcome::Incomplete,
-        (false, false) => RunOutcome::Passed,
+    let outcome = match report.status() {
+        RunStatus::Failed => RunOutcome::Failed,
+        RunStatus::Unfinished | RunStatus::NoFailureSeen => RunOutcome::Incomplete,
+        RunStatus::Passed => RunOutcome::Passed,
     };
     RunRecord { origin, outcome, failures: listed.chain(retried).collect() }
 }

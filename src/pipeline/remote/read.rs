@@ -6,7 +6,7 @@ use super::{Log, Origin, Remote, advised, names};
 use crate::diagnose::Outline;
 use crate::forge::{ForgeError, JobState};
 use crate::ingest::Input;
-use crate::model::{Confidence, Diagnosis, Failure, Kind, RootCause, Source};
+use crate::model::{Completion, Confidence, Diagnosis, Failure, Kind, RootCause, Source};
 use crate::pipeline::Request;
 use crate::pipeline::baseline::{self, Green};
 use crate::pipeline::gather::{Gathered, Progress, in_parallel};
@@ -77,7 +77,7 @@ impl Origin {
             reading.sources[0]
                 .warnings
                 .push(format!("shows no failure, but {forge} says that the job {state}{}", self.reason(log)));
-            reading.incomplete = true;
+            reading.diagnosis.completion = Completion::Unfinished;
         }
         Ok(part)
     }
@@ -126,6 +126,7 @@ impl Origin {
         let hypothesis = format!("{} lists no failed job", self.client.forge());
         let diagnosis = Diagnosis {
             failure: Failure { kind: Kind::None, summary: hypothesis.clone(), ..Failure::default() },
+            completion: if incomplete { Completion::Unfinished } else { Completion::Finished },
             root_cause: RootCause { hypothesis, confidence: Confidence::High, ..RootCause::default() },
             ..Diagnosis::default()
         };
@@ -133,7 +134,7 @@ impl Origin {
         let source =
             Source { path: self.name.clone(), format: "ci_run".to_owned(), warnings, ..Source::default() };
         let redactor = Redactor::new(&engine.policy);
-        let reading = Reading { incomplete, ..Reading::new(vec![source], diagnosis, redactor) };
+        let reading = Reading::new(vec![source], diagnosis, redactor);
         Ok(Part::Log(Box::new(reading), Outline::default()))
     }
 }

@@ -16,6 +16,7 @@ pub use summary::summary;
 use super::Run;
 use super::escape::code;
 use crate::gate::{GateReport, Outcome, Reason};
+use crate::model::RunStatus;
 use crate::redact::Redacted;
 
 /// All that one `hound ci` has to say.
@@ -32,8 +33,7 @@ pub struct Findings<'a> {
 impl<'a> Findings<'a> {
     /// The gate aside.
     pub fn is_green(&self) -> bool {
-        self.problems.is_empty()
-            && self.runs.iter().all(|run| !run.report.failed() && !run.report.meta.incomplete)
+        super::status(self.runs, self.problems.is_empty()) == RunStatus::Passed
     }
 
     /// The first rule that blocks.

@@ -1,6 +1,7 @@
 //! The job summary: each cause, most urgent first, and then the gate.
 
 use super::{Findings, job_link};
+use crate::model::RunStatus;
 use crate::render::escape::{clip, code, prose};
 use crate::render::incident::{self, Incident};
 use crate::render::markdown::{Page, title};
@@ -54,7 +55,8 @@ fn section(incident: &Incident, findings: Findings) -> String {
 }
 
 fn doubts(findings: Findings) -> Option<String> {
-    let reports = findings.runs.iter().map(|run| &run.report).filter(|it| it.meta.incomplete && !it.failed());
+    let reports =
+        findings.runs.iter().map(|run| &run.report).filter(|report| report.status() == RunStatus::Unfinished);
     let of_runs = reports.flat_map(|report| &report.sources).flat_map(|source| {
         source
             .warnings
