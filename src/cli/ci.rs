@@ -135,7 +135,7 @@ fn run_gate(
     outcome: &Outcome,
 ) -> anyhow::Result<Redacted<GateReport>> {
     let repo_dir = request.checkout.repo_dir.clone().unwrap_or_else(|| ".".into());
-    let branch = request.labels.base_branch.clone().or_else(|| config.base_branch());
+    let branch = request.labels.base(config);
     let sources = outcome.runs.iter().flat_map(|run| &run.report.sources).filter(|it| it.coverage.is_some());
     let gate = GateRequest {
         paths: request.paths.clone(),
@@ -144,7 +144,7 @@ fn run_gate(
             .checkout
             .baseline_ref
             .clone()
-            .unwrap_or_else(|| publish::gate_base(job, branch, &repo_dir)),
+            .unwrap_or_else(|| publish::gate_base(job, &branch, &repo_dir)),
         candidate_ref: "HEAD".to_owned(),
         output_dir: folders::with_store(Some(&request.output_dir)).to_owned(),
         labels: request.labels.clone(),

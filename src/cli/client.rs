@@ -287,7 +287,7 @@ fn describe(path: &Path, sidecar: Option<Sidecar>, job: &CiJob, submission: &mut
         (&mut submission.commit, Some(run.commit_sha).filter(|_| !is_local)),
         (&mut submission.branch, Some(run.branch).filter(|_| !is_local)),
         (&mut submission.environment, Some(context.deployment.environment)),
-        (&mut submission.base_branch, job.target_branch.clone()),
+        (&mut submission.base_branch, job.target_branch.clone().or_else(|| job.default_branch.clone())),
         (&mut submission.name, Some(name.into_owned())),
     ] {
         *field = field.take().or(found.filter(|text| !text.is_empty()));

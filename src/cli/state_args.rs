@@ -68,7 +68,7 @@ pub struct RunArgs {
     #[arg(long, value_name = "NAME")]
     environment: Option<String>,
 
-    /// The branch to compare with [default: the pull request's target, or main, master, trunk or develop]
+    /// The branch to compare with [default: the pull request's target, or the default branch]
     #[arg(long, value_name = "NAME")]
     base_branch: Option<String>,
 }

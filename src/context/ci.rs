@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
 
+use super::base_branch::branch_name;
+use super::leg;
 use crate::ingest::read_text;
 use crate::model::RunContext;
 
@@ -16,7 +18,6 @@ pub const GITHUB: &str = "github-actions";
 pub const GITLAB: &str = "gitlab-ci";
 /// Its changes bring in code that nobody has reviewed, so GitHub treats them as a fork's too.
 const DEPENDABOT: &str = "dependabot[bot]";
-pub const DEFAULT_BRANCHES: [&str; 4] = ["main", "master", "trunk", "develop"];
 /// The branch that a pull request is to be merged into, on each service.
 const TARGET_VARIABLES: [&str; 6] = [
     "GITHUB_BASE_REF",
@@ -26,6 +27,9 @@ const TARGET_VARIABLES: [&str; 6] = [
     "BITBUCKET_PR_DESTINATION_BRANCH",
     "CHANGE_TARGET",
 ];
+/// The repository's default branch on GitLab, Buildkite, Drone and Woodpecker.
+const DEFAULT_BRANCH_VARIABLES: [&str; 4] =
+    ["CI_DEFAULT_BRANCH", "BUILDKITE_PIPELINE_DEFAULT_BRANCH", "DRONE_REPO_BRANCH", "CI_REPO_DEFAULT_BRANCH"];
 
 static IS_IGNORED: AtomicBool = AtomicBool::new(false);
 
@@ -40,13 +44,22 @@ pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|it| !it.is_empty() && !IS_IGNORED.load(Ordering::Relaxed))
 }
 
-pub fn target_branch() -> Option<String> {
+fn target_branch() -> Option<String> {
     TARGET_VARIABLES.into_iter().find_map(variable)
+}
+
+fn default_branch() -> Option<String> {
+    // Jenkins tells only the default branch's own builds which branch that is.
+    let on_jenkins = || variable("BRANCH_NAME").filter(|_| var("BRANCH_IS_PRIMARY") == "true");
+    DEFAULT_BRANCH_VARIABLES.into_iter().find_map(variable).or_else(on_jenkins)
 }
 
 #[derive(Debug, Default)]
 pub struct CiJob {
     pub run: RunContext,
+    /// What tells this job from others of its name, such as `Linux X64 node=22`. A report has it as
+    /// `context.run.leg`, unless its log was fetched or belongs to another run; compare that one.
+    pub leg: String,
     pub environment: String,
     /// The job was started by code from a fork, by Dependabot, or by code whose origin cannot be established.
     pub from_fork: bool,
@@ -54,8 +67,10 @@ pub struct CiJob {
     pub is_follow_up: bool,
     /// What started the run, such as `push`.
     pub event: String,
-    /// The branch that the run's pull request is to be merged into.
+    /// The branch that the run's pull request, or its merge queue, merges into.
     pub target_branch: Option<String>,
+    /// The repository's, if the service names it.
+    pub default_branch: Option<String>,
     /// The tip of the branch under test, where the run may test a merge of it.
     pub proposed_sha: String,
     /// On GitHub, who owns the repository of that branch.
@@ -65,13 +80,14 @@ pub struct CiJob {
 impl CiJob {
     /// Empty outside CI.
     pub fn detect() -> Self {
-        if !var("GITHUB_ACTIONS").is_empty() || !var("GITHUB_EVENT_NAME").is_empty() {
+        let job = if !var("GITHUB_ACTIONS").is_empty() || !var("GITHUB_EVENT_NAME").is_empty() {
             github()
         } else if !var("GITLAB_CI").is_empty() || !var("CI_MERGE_REQUEST_SOURCE_PROJECT_ID").is_empty() {
             gitlab()
         } else {
-            Self::default()
-        }
+            Self { target_branch: target_branch(), default_branch: default_branch(), ..Self::default() }
+        };
+        Self { leg: if job.is_follow_up { leg::of_follow_up() } else { leg::of_own_job() }, ..job }
     }
 
     /// From a run as GitHub's API and its `workflow_run` event describe it.
@@ -102,7 +118,7 @@ impl CiJob {
             run: context,
             from_fork: differ(run, "/head_repository", "/repository") || of_run("actor/login") == DEPENDABOT,
             event: of_run("event"),
-            target_branch: Some(text_at(request, "/base/ref")).filter(|it| !it.is_empty()),
+            target_branch: branch_at(request, "/base/ref").or_else(|| queued_for(&of_run("head_branch"))),
             proposed_sha: of_run("head_sha"),
             head_owner: owner(&of_run("head_repository/full_name")),
             ..Self::default()
@@ -116,6 +132,15 @@ fn text_at(document: &Value, pointer: &str) -> String {
         Some(Value::Number(number)) => number.to_string(),
         _ => String::new(),
     }
+}
+
+fn branch_at(document: &Value, pointer: &str) -> Option<String> {
+    Some(branch_name(&text_at(document, pointer)).to_owned()).filter(|name| !name.is_empty())
+}
+
+/// A merge queue tests on a branch named `gh-readonly-queue/BASE/pr-12-SHA`, and a listed run says no more of its base.
+fn queued_for(branch: &str) -> Option<String> {
+    Some(branch.strip_prefix("gh-readonly-queue/")?.rsplit_once("/pr-")?.0.to_owned())
 }
 
 /// Whether two repositories in the document cannot be shown to be the same.
@@ -145,9 +170,14 @@ fn github() -> CiJob {
     let event: Value = serde_json::from_str(&payload).unwrap_or_default();
     let at = |pointer: &str| text_at(&event, pointer);
     let event_name = var("GITHUB_EVENT_NAME");
+    let default_branch = branch_at(&event, "/repository/default_branch");
     // The logs at hand are those of the run that triggered this one.
     if event_name == "workflow_run" {
-        return CiJob { is_follow_up: true, ..CiJob::of_workflow_run(&event["workflow_run"]) };
+        return CiJob {
+            is_follow_up: true,
+            default_branch,
+            ..CiJob::of_workflow_run(&event["workflow_run"])
+        };
     }
     let (repository, run_id) = (var("GITHUB_REPOSITORY"), var("GITHUB_RUN_ID"));
     let server = first([var("GITHUB_SERVER_URL"), "https://github.com".to_owned()]);
@@ -161,7 +191,7 @@ fn github() -> CiJob {
         branch: first([var("GITHUB_HEAD_REF"), var("GITHUB_REF_NAME")]),
         commit_sha: var("GITHUB_SHA"),
         pr_number: at("/pull_request/number"),
-        base_sha: first([at("/pull_request/base/sha"), commit(at("/before"))]),
+        base_sha: first([at("/pull_request/base/sha"), at("/merge_group/base_sha"), commit(at("/before"))]),
         head_sha: first([at("/pull_request/head/sha"), var("GITHUB_SHA")]),
         attempt: var("GITHUB_RUN_ATTEMPT").parse().ok(),
         ..RunContext::default()
@@ -173,12 +203,16 @@ fn github() -> CiJob {
             || at("/pull_request/user/login") == DEPENDABOT
             || var("GITHUB_ACTOR") == DEPENDABOT,
         environment: at("/deployment/environment"),
-        is_follow_up: false,
         event: event_name,
-        target_branch: target_branch(),
+        // `GITHUB_BASE_REF` is not set for a review or a merge queue.
+        target_branch: target_branch()
+            .or_else(|| branch_at(&event, "/pull_request/base/ref"))
+            .or_else(|| branch_at(&event, "/merge_group/base_ref")),
+        default_branch,
         proposed_sha: run.head_sha.clone(),
         head_owner: owner(&repository),
         run,
+        ..CiJob::default()
     }
 }
 
@@ -208,7 +242,8 @@ fn gitlab() -> CiJob {
         from_fork,
         environment: var("CI_ENVIRONMENT_NAME"),
         event: var("CI_PIPELINE_SOURCE"),
-        target_branch: target_branch(),
+        target_branch: target_branch().or_else(|| variable("CI_EXTERNAL_PULL_REQUEST_TARGET_BRANCH_NAME")),
+        default_branch: default_branch(),
         proposed_sha: first([var("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA"), var("CI_COMMIT_SHA")]),
         ..CiJob::default()
     }

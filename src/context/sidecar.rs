@@ -42,6 +42,8 @@ pub struct Sidecar {
     /// The length of the log when the command ended.
     stored_bytes: Option<u64>,
     pub started_at: String,
+    /// The log was fetched from the CI service.
+    is_fetched: bool,
 }
 
 /// `<stem>.json` beside the log, if it exists.
@@ -57,7 +59,7 @@ pub fn beside(log: &Path) -> Option<PathBuf> {
 impl Sidecar {
     /// For a log that its CI service describes.
     pub fn of_run(run: RunContext) -> Self {
-        Self { run, ..Self::default() }
+        Self { run, is_fetched: true, ..Self::default() }
     }
 
     pub fn load(path: &Path) -> Result<Self, SidecarError> {
@@ -94,6 +96,7 @@ impl Sidecar {
             command: command(&document),
             stored_bytes: document["stored_bytes"].as_u64(),
             started_at: document["started_at"].as_str().unwrap_or_default().to_owned(),
+            is_fetched: false,
         };
         let has_section = document["run"].is_object() || document["deployment"].is_object();
         let awaits_code = sidecar.command.is_some() && document.get("exit_code").is_some();
@@ -127,10 +130,14 @@ impl Sidecar {
 
     /// The sidecar's facts, with the gaps filled from the job that Hound runs in.
     pub fn into_context(self, job: &CiJob) -> Context {
-        let Self { mut run, mut deployment, .. } = self;
+        let Self { mut run, mut deployment, is_fetched, .. } = self;
         // A sidecar that names another run must not borrow this run's link and commit.
-        if !job.run.provider.is_empty() && (run.run_id.is_empty() || run.run_id == job.run.run_id) {
+        let is_this_run = run.run_id.is_empty() || run.run_id == job.run.run_id;
+        if !job.run.provider.is_empty() && is_this_run {
             run = filled(&run, &[&serde_json::json!(job.run)]);
+        }
+        if !is_fetched && (is_this_run || job.run.run_id.is_empty()) {
+            run.leg.clone_from(&job.leg);
         }
         if deployment.environment.is_empty() {
             deployment.environment.clone_from(&job.environment);

@@ -7,13 +7,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::short_id;
+use crate::context::base_branch::BaseBranch;
 use crate::context::checkout::history::History;
 use crate::context::checkout::outline::enclosing;
 use crate::context::checkout::snapshot::Snapshot;
 use crate::context::checkout::{Search, tested};
+use crate::context::ci::CiJob;
 use crate::context::git::{self, FileChange, Hunk, Id, Repository};
+use crate::model::Report;
 use crate::model::inquiry::{Card, CardKind};
-use crate::model::{Report, RunContext};
 use crate::redact::Redactor;
 use crate::render::escape::clip;
 
@@ -64,7 +66,8 @@ impl Library {
         directory: &Path,
         baseline_ref: Option<&str>,
         report: &Report,
-        job: &RunContext,
+        job: &CiJob,
+        branch: &BaseBranch,
         redactor: Redactor,
     ) -> Result<Self, String> {
         let root = git::checkout_around(directory)
@@ -83,8 +86,8 @@ impl Library {
         let mut notes = Vec::new();
         let earlier_base =
             compared.and_then(|git| Some((repository.resolve(&git.base_sha)?, git.base_source?)));
-        let mut base =
-            Search { repository: &repository, head: &head, notes: &mut notes }.base(baseline_ref, run, job);
+        let mut base = Search { repository: &repository, head: &head, job, branch, notes: &mut notes }
+            .base(baseline_ref, run);
         if let Some((commit, source)) = earlier_base.filter(|_| baseline_ref.is_none()) {
             (base.commit, base.source) = (commit, source);
         }

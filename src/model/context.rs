@@ -37,6 +37,10 @@ pub struct RunContext {
     pub run_url: String,
     pub job_id: String,
     pub job_name: String,
+    /// The job's system and matrix values, such as `Linux X64 node=22`. Absent for a log that was fetched, whose
+    /// `job_name` is the forge's.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub leg: String,
     pub workflow: String,
     pub branch: String,
     pub commit_sha: String,

@@ -60,8 +60,15 @@ pub fn investigate(brief: &Brief, request: &Request, config: &Config) -> anyhow:
     let directory = request.checkout.repo_dir.as_deref().unwrap_or(Path::new("."));
     let baseline_ref = request.checkout.baseline_ref.as_deref();
     let library = match is_trusted {
-        true => Library::open(directory, baseline_ref, report, &job.run, redactor.clone())
-            .map_err(|why| format!("no source was read: {why}")),
+        true => Library::open(
+            directory,
+            baseline_ref,
+            report,
+            &job,
+            &request.labels.base(config),
+            redactor.clone(),
+        )
+        .map_err(|why| format!("no source was read: {why}")),
         false => Err(FROM_FORK.to_owned()),
     };
     let log = log_cards(report, reopen(report, &request.paths), &mut redactor);

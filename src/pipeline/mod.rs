@@ -184,7 +184,11 @@ fn process(
         engine.green = baseline::read(path, &engine, &mut warnings)?;
     }
     let assembler = Assembler {
-        checkout: Checkout::new(checkout::Options { source_context, ..request.checkout.clone() }, &job.run),
+        checkout: Checkout::new(
+            checkout::Options { source_context, ..request.checkout.clone() },
+            &job,
+            request.labels.base(config),
+        ),
         given: given.transpose()?,
         components: Components::new(config.components())?,
         labels: &request.labels,

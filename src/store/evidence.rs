@@ -22,16 +22,6 @@ const FEW_SUBJECTS: usize = 10;
 type Execution = Vec<StoredRun>;
 
 impl Store {
-    /// The first of these branches that has a run, or else the first.
-    pub fn first_known_branch(&self, candidates: &[String]) -> Result<String> {
-        for branch in candidates {
-            if !self.select_runs("branch = ?1 LIMIT 1", &[branch.into()])?.is_empty() {
-                return Ok(branch.clone());
-            }
-        }
-        Ok(candidates.first().cloned().unwrap_or_default())
-    }
-
     /// A history for each subject of the run `own`, whether or not that run is recorded. It is left out.
     pub fn histories(&self, own: &Origin, base_branch: &str, subjects: &[Subject]) -> Result<Vec<History>> {
         let recorded = self.run(&own.id)?.map(|run| run.origin);

@@ -280,14 +280,16 @@ fn gate_requests(
 ) -> Arc<dyn Fn() -> GateRequest + Send + Sync> {
     let (checkout, labels, output_dir) =
         (request.checkout.clone(), request.labels.clone(), request.output_dir.clone());
-    let base = checkout.baseline_ref.or_else(|| labels.base_branches(None, config).into_iter().next());
+    let directory = checkout.repo_dir.unwrap_or(".".into());
+    let base =
+        checkout.baseline_ref.unwrap_or_else(|| labels.base(config).find(&CiJob::detect(), Some(&directory)));
     let state = request.state.as_ref().map(|state| match &state.location {
         Location::File(path) => path.display().to_string(),
         Location::Postgres(url) => url.clone(),
     });
     Arc::new(move || GateRequest {
-        repo_dir: checkout.repo_dir.clone().unwrap_or(".".into()),
-        baseline_ref: base.clone().unwrap_or_default(),
+        repo_dir: directory.clone(),
+        baseline_ref: base.clone(),
         candidate_ref: "HEAD".to_owned(),
         config: config_file.clone(),
         state: state.clone(),

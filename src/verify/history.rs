@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{UNCOMMITTED, VerifyError};
+use crate::context::base_branch::BaseBranch;
 use crate::context::checkout::{Search, tested};
 use crate::context::ci::CiJob;
 use crate::context::git::{Commit, Id, Repository};
@@ -48,11 +49,9 @@ impl History {
         let stored = git.base_source.filter(|_| baseline_ref.is_none() && head.id == git.head_sha);
         let (base, source) =
             stored.and_then(|it| Some((repository.resolve(&git.base_sha)?, it))).unwrap_or_else(|| {
-                let base = Search { repository, head: &head, notes: &mut notes }.base(
-                    baseline_ref,
-                    run,
-                    &CiJob::detect().run,
-                );
+                let (job, branch) = (&CiJob::detect(), &BaseBranch::default());
+                let base = Search { repository, head: &head, job, branch, notes: &mut notes }
+                    .base(baseline_ref, run);
                 (base.commit, base.source)
             });
         if let Some(name) = baseline_ref.filter(|_| source != BaseSource::Flag) {

@@ -1,8 +1,10 @@
 //! `hound ci` on files: what it prints and writes, and how it exits.
 
+mod base;
 mod comment;
 mod fetch;
 pub mod forge;
+mod leg;
 
 use std::fs;
 use std::process::Command;

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use crate::context::ci::{DEFAULT_BRANCHES, target_branch, variable};
+use crate::context::base_branch::BaseBranch;
+use crate::context::ci::{CiJob, variable};
 use crate::context::git::{Commit, Repository};
 use crate::model::{BaseSource, RunContext};
 
@@ -37,13 +38,16 @@ fn is_merge_of(commit: &Commit, branch: &str) -> bool {
 pub struct Search<'a> {
     pub repository: &'a Repository,
     pub head: &'a Rc<Commit>,
+    /// The CI job that Hound runs in.
+    pub job: &'a CiJob,
+    pub branch: &'a BaseBranch,
     pub notes: &'a mut Vec<String>,
 }
 
 impl Search<'_> {
-    /// `job` is the CI job that Hound runs in; `run` may have come from it or from a context file.
-    pub fn base(&mut self, flag: Option<&str>, run: &RunContext, job: &RunContext) -> Base {
-        let from_job = run.base_sha == job.base_sha;
+    /// `run` may have come from the job or from a context file.
+    pub fn base(&mut self, flag: Option<&str>, run: &RunContext) -> Base {
+        let from_job = run.base_sha == self.job.run.base_sha;
         let given = flag.and_then(|name| self.named(name, BaseSource::Flag));
         let given =
             given.or_else(|| (!from_job).then(|| self.named(&run.base_sha, BaseSource::ContextFile))?);
@@ -61,7 +65,7 @@ impl Search<'_> {
             return Some(Base { commit, source: BaseSource::Ci });
         }
         let last_green = || variable("GIT_PREVIOUS_SUCCESSFUL_COMMIT");
-        let target = target_branch().or_else(last_green);
+        let target = self.job.target_branch.clone().or_else(last_green);
         // The commit before a push hides what earlier pushes to the branch broke.
         if run.pr_number.is_empty()
             && target.is_none()
@@ -93,12 +97,7 @@ impl Search<'_> {
 
     /// `None` on the default branch itself.
     fn of_default_branch(&self) -> Option<Base> {
-        let names = variable("CI_DEFAULT_BRANCH")
-            .into_iter()
-            .chain(["HEAD"].into_iter().chain(DEFAULT_BRANCHES).map(str::to_owned));
-        let remote = names.map(|name| format!("refs/remotes/origin/{name}"));
-        let local = DEFAULT_BRANCHES.map(|name| format!("refs/heads/{name}"));
-        let tip = remote.chain(local).find_map(|name| self.repository.resolve(&name))?;
+        let tip = self.repository.branch_tip(&self.branch.find_in(self.job, self.repository))?;
         let commit = self.repository.merge_base(self.head, &tip).filter(|it| it.id != self.head.id)?;
         Some(Base { commit, source: BaseSource::DefaultBranch })
     }

@@ -21,6 +21,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::base_branch::BaseBranch;
+use super::ci::CiJob;
 use super::git::{self, Absent, Id, MAX_FILE_MIB, Repository};
 use crate::model::{Context, Diagnosis, Failure, GitContext, Kind, RunContext, TestImpact};
 use crate::redact::Redactor;
@@ -46,7 +48,8 @@ pub struct Options {
 /// Opens the repository for the first red run that names something to look for, and keeps what it has read.
 pub struct Checkout<'a> {
     options: Options,
-    job: &'a RunContext,
+    job: &'a CiJob,
+    branch: BaseBranch,
     root: OnceCell<Option<PathBuf>>,
     repository: OnceCell<Result<Rc<Repository>, String>>,
     /// By the commit that was tested.
@@ -62,8 +65,15 @@ struct View {
 
 impl<'a> Checkout<'a> {
     /// `job` is the CI job that Hound runs in.
-    pub fn new(options: Options, job: &'a RunContext) -> Self {
-        Self { options, job, root: OnceCell::new(), repository: OnceCell::new(), views: RefCell::default() }
+    pub fn new(options: Options, job: &'a CiJob, branch: BaseBranch) -> Self {
+        Self {
+            options,
+            job,
+            branch,
+            root: OnceCell::new(),
+            repository: OnceCell::new(),
+            views: RefCell::default(),
+        }
     }
 
     /// Adds to the failure and its context. A repository that has nothing to do with the log adds nothing.
@@ -192,9 +202,14 @@ impl<'a> Checkout<'a> {
     fn history(&self, view: &View, run: &RunContext) -> Rc<History> {
         let read = || {
             let (snapshot, mut notes) = (&view.snapshot, Vec::new());
-            let mut search =
-                base::Search { repository: &snapshot.repository, head: &snapshot.head, notes: &mut notes };
-            let base = search.base(self.options.baseline_ref.as_deref(), run, self.job);
+            let mut search = base::Search {
+                repository: &snapshot.repository,
+                head: &snapshot.head,
+                job: self.job,
+                branch: &self.branch,
+                notes: &mut notes,
+            };
+            let base = search.base(self.options.baseline_ref.as_deref(), run);
             Rc::new(History::read(snapshot, base, notes))
         };
         view.histories.borrow_mut().entry(run.base_sha.clone()).or_insert_with(read).clone()

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use super::{Absent, Backend, GitError, Id, is_regular};
+use super::{Absent, Backend, FIRST_COMMIT, GitError, Id, is_regular};
 
 /// A hook sets these for its own repository, which need not be the one that is read.
 pub const LOCATING_VARIABLES: [&str; 5] =
@@ -110,6 +110,21 @@ impl Backend for Git {
 
     fn merge_base(&self, one: &str, other: &str) -> Option<Id> {
         self.one_id(&["merge-base", one, other])
+    }
+
+    fn symbolic_target(&self, name: &str) -> Option<String> {
+        self.one_id(&["symbolic-ref", "--quiet", name])
+    }
+
+    fn root_branches(&self) -> Vec<(i64, String)> {
+        let began = |entry: &str| {
+            let (time, rest) = entry.split_once(' ')?;
+            let (selector, message) = rest.split_once(' ')?;
+            let name = selector.rsplit_once("@{")?.0.trim_start_matches("refs/heads/");
+            message.starts_with(FIRST_COMMIT).then_some((time.parse().ok()?, name.to_owned()))
+        };
+        let entries = self.run(&["log", "--walk-reflogs", "--branches", "--format=%ct %gD %gs", "--"]);
+        entries.unwrap_or_default().lines().filter_map(began).collect()
     }
 
     fn range(&self, base: &str, head: &str, most: usize) -> Result<Vec<Id>, GitError> {

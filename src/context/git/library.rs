@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use git2::{DiffOptions, Index, IndexEntryExtendedFlag, Oid, RepositoryOpenFlags, Sort};
+use git2::{BranchType, DiffOptions, Index, IndexEntryExtendedFlag, Oid, RepositoryOpenFlags, Sort};
 
 use super::command::Git;
-use super::{Absent, Backend, GitError, Id, is_regular};
+use super::{Absent, Backend, FIRST_COMMIT, GitError, Id, is_regular};
 
 pub struct Library {
     repository: git2::Repository,
@@ -78,6 +78,23 @@ impl Backend for Library {
     fn merge_base(&self, one: &str, other: &str) -> Option<Id> {
         let base = self.repository.merge_base(Oid::from_str(one).ok()?, Oid::from_str(other).ok()?);
         base.ok().map(|id| id.to_string())
+    }
+
+    fn symbolic_target(&self, name: &str) -> Option<String> {
+        let reference = self.repository.find_reference(name).ok()?;
+        String::from_utf8(reference.symbolic_target_bytes()?.to_vec()).ok()
+    }
+
+    fn root_branches(&self) -> Vec<(i64, String)> {
+        let began = |(branch, _): (git2::Branch, _)| {
+            let name = branch.name().ok()??.to_owned();
+            let reflog = self.repository.reflog(&format!("refs/heads/{name}")).ok()?;
+            let oldest = reflog.iter().next_back()?;
+            let time = oldest.committer().when().seconds();
+            oldest.message_bytes()?.starts_with(FIRST_COMMIT.as_bytes()).then_some((time, name))
+        };
+        let branches = self.repository.branches(Some(BranchType::Local));
+        branches.into_iter().flatten().flatten().filter_map(began).collect()
     }
 
     fn range(&self, base: &str, head: &str, most: usize) -> Result<Vec<Id>, GitError> {

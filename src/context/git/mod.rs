@@ -26,6 +26,9 @@ use crate::redact::Redactor;
 /// Above the largest lockfiles in common use.
 pub const MAX_FILE_MIB: usize = 8;
 const MAX_FILE_BYTES: usize = MAX_FILE_MIB << 20;
+const REMOTE_BRANCHES: &str = "refs/remotes/origin/";
+/// How the reflog begins its entry for a commit without a parent. Git does not translate it.
+const FIRST_COMMIT: &str = "commit (initial)";
 
 /// An object's name in hexadecimal, of SHA-1 or SHA-256.
 pub type Id = String;
@@ -57,6 +60,10 @@ trait Backend {
     fn resolve(&self, revision: &str) -> Option<Id>;
     fn object(&self, id: &str, most_bytes: usize) -> Result<Vec<u8>, Absent>;
     fn merge_base(&self, one: &str, other: &str) -> Option<Id>;
+    /// The full name of the reference that a symbolic one points to.
+    fn symbolic_target(&self, name: &str) -> Option<String>;
+    /// The local branches whose reflog begins with a first commit, each with the time of that commit.
+    fn root_branches(&self) -> Vec<(i64, String)>;
     /// The commits that `head` has and `base` lacks, children before parents.
     fn range(&self, base: &str, head: &str, most: usize) -> Result<Vec<Id>, GitError>;
     /// The regular files in the index.
@@ -117,6 +124,18 @@ impl Repository {
         let plain =
             !revision.is_empty() && !revision.starts_with('-') && !revision.contains(char::is_control);
         self.commit(&self.backend.resolve(plain.then_some(revision)?)?)
+    }
+
+    /// The remote's branch comes first: a local one of that name may be stale, or be the change itself.
+    pub fn branch_tip(&self, name: &str) -> Option<Rc<Commit>> {
+        [REMOTE_BRANCHES, "refs/heads/"].iter().find_map(|prefix| self.resolve(&format!("{prefix}{name}")))
+    }
+
+    /// The branch that `origin/HEAD` points to or, in a repository that was not cloned, the one that it began on.
+    pub fn default_branch(&self) -> Option<String> {
+        let remote = self.backend.symbolic_target(&format!("{REMOTE_BRANCHES}HEAD"));
+        let remote = remote.and_then(|target| Some(target.strip_prefix(REMOTE_BRANCHES)?.to_owned()));
+        remote.or_else(|| self.backend.root_branches().into_iter().min().map(|(_, name)| name))
     }
 
     pub fn merge_base(&self, one: &Commit, other: &Commit) -> Option<Rc<Commit>> {

@@ -42,8 +42,7 @@ pub struct Ruling {
 impl<'a> Examiner<'a> {
     pub fn new(memory: Memory, own_commits: &'a [String], days: Option<u32>) -> Self {
         let memory = memory.read_only();
-        let known = memory.clerk.ask(|store| store.first_known_branch(&memory.base_branches));
-        let base_branch = known.or_else(|| memory.base_branches.first().cloned()).unwrap_or_default();
+        let base_branch = memory.base_branch.clone();
         let since = store::now() - days.map_or(BASELINE_DAYS, i64::from).min(BASELINE_DAYS) * DAY;
         Self { memory, own_commits, base_branch, since, runs: Vec::new() }
     }

@@ -33,7 +33,7 @@ const RECURRENCE_THRESHOLD: u64 = 3;
 pub struct Memory {
     state: State,
     access: Access,
-    base_branches: Vec<String>,
+    base_branch: String,
     recurrence_threshold: u64,
     origins: Origins,
     /// By the path of each source.
@@ -53,14 +53,15 @@ impl Memory {
     ) -> Self {
         let directory = request.checkout.repo_dir.clone().unwrap_or_else(|| ".".into());
         let directory = (!request.checkout.is_off_limits).then_some(directory);
-        let baseline = request.checkout.baseline_ref.as_deref().or(job.target_branch.as_deref());
+        let baseline = request.checkout.baseline_ref.as_deref();
+        let base_branch = request.labels.base(config).find_for_baseline(baseline, job, directory.as_deref());
         let state = State { policy: state.policy.with_values(&request.secrets), ..state };
         let access = if source_class == SourceClass::ForkPr { Access::Read } else { Access::Write };
         Self {
             clerk: Clerk::new(state.clone(), access),
             state,
             access,
-            base_branches: request.labels.base_branches(baseline, config),
+            base_branch,
             recurrence_threshold: config
                 .number("policy.recurrence_threshold")
                 .map_or(RECURRENCE_THRESHOLD, |it| it as u64),
@@ -140,8 +141,7 @@ impl Memory {
         states_commit: bool,
     ) -> Result<(), StoreError> {
         let subjects: Vec<_> = docket.entries.iter().map(|entry| entry.subject.clone()).collect();
-        let mut histories =
-            store.histories(own, &store.first_known_branch(&self.base_branches)?, &subjects)?;
+        let mut histories = store.histories(own, &self.base_branch, &subjects)?;
         if !states_commit {
             histories.iter_mut().for_each(|history| discount_lone_passes(history, own));
         }

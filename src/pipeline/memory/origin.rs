@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
-use super::settings::branch_name;
 use super::trace::Trace;
+use crate::context::base_branch::branch_name;
 use crate::context::head::Head;
 use crate::model::{Origin, Report, RunContext};
 use crate::store;

@@ -6,7 +6,8 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 
 use crate::config::{Config, variable};
-use crate::context::ci::{self, CiJob, DEFAULT_BRANCHES, target_branch};
+use crate::context::base_branch::BaseBranch;
+use crate::context::ci::CiJob;
 use crate::model::{Context, SourceClass};
 use crate::pipeline::{Posture, run_store};
 use crate::redact::Policy;
@@ -109,18 +110,7 @@ impl RunLabels {
         }
     }
 
-    /// The names that the base branch may have, likeliest first. `baseline_ref` need not name a branch.
-    pub fn base_branches(&self, baseline_ref: Option<&str>, config: &Config) -> Vec<String> {
-        let stated = self.base_branch.clone().or_else(target_branch).or_else(|| config.base_branch());
-        let guesses =
-            ci::variable("CI_DEFAULT_BRANCH").into_iter().chain(DEFAULT_BRANCHES.map(str::to_owned));
-        let baseline = baseline_ref.filter(|_| self.base_branch.is_none()).map(str::to_owned);
-        let names = baseline.into_iter().chain(stated.map_or_else(|| guesses.collect(), |name| vec![name]));
-        names.map(|name| branch_name(&name).to_owned()).collect()
+    pub fn base(&self, config: &Config) -> BaseBranch {
+        BaseBranch { flag: self.base_branch.clone(), setting: config.base_branch() }
     }
-}
-
-pub fn branch_name(reference: &str) -> &str {
-    let prefixes = ["refs/heads/", "refs/remotes/origin/", "origin/"];
-    prefixes.iter().find_map(|prefix| reference.strip_prefix(prefix)).unwrap_or(reference)
 }
