@@ -70,6 +70,13 @@ pub struct ExactValues {
     searcher: OnceLock<AhoCorasick>,
 }
 
+/// Leaves out the values.
+impl std::fmt::Debug for ExactValues {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("ExactValues").finish_non_exhaustive()
+    }
+}
+
 impl ExactValues {
     pub fn and<S: AsRef<str>>(&self, values: impl IntoIterator<Item = S>) -> Self {
         let mut forms: BTreeSet<_> = self.forms.iter().cloned().collect();

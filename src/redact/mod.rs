@@ -6,6 +6,7 @@ pub mod document;
 mod exact;
 mod find;
 mod keys;
+mod masks;
 mod placeholder;
 mod policy;
 mod redactor;

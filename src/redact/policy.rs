@@ -31,13 +31,20 @@ pub(super) struct Carry {
 pub struct Policy {
     enabled: bool,
     reversible: bool,
+    keeps_addresses: bool,
     patterns: Vec<Regex>,
     values: Arc<ExactValues>,
 }
 
 impl Policy {
     pub fn standard() -> Self {
-        Self { enabled: true, reversible: false, patterns: Vec::new(), values: Arc::default() }
+        Self {
+            enabled: true,
+            reversible: false,
+            keeps_addresses: false,
+            patterns: Vec::new(),
+            values: Arc::default(),
+        }
     }
 
     /// The built-in rules, and the secrets in this process's variables. A runner masks those in the log
@@ -51,6 +58,11 @@ impl Policy {
     /// Its redactors remember what they replace, for [`super::Redactor::reveal`].
     pub fn reversible(self) -> Self {
         Self { reversible: true, ..self }
+    }
+
+    /// Leaves e-mail and IP addresses as they are: for output that is passed on, and not stored.
+    pub fn secrets_only(self) -> Self {
+        Self { keeps_addresses: true, ..self }
     }
 
     pub fn is_reversible(&self) -> bool {
@@ -93,7 +105,7 @@ impl Policy {
     }
 
     /// What to mask in `raw`, in order and without overlaps. No span holds a line break.
-    pub(super) fn spans(&self, raw: &[u8], carry: &mut Carry) -> Vec<Span> {
+    pub(super) fn spans(&self, raw: &[u8], carry: &mut Carry, learnt: &ExactValues) -> Vec<Span> {
         if !self.enabled {
             return Vec::new();
         }
@@ -102,7 +114,11 @@ impl Policy {
         carry.keys.find(&plain.text, &mut spans);
         pairs::find(&plain.text, &mut carry.announced, &mut spans);
         find::built_in(&plain.text, &mut spans);
+        if self.keeps_addresses {
+            spans.retain(|span| ![kind::EMAIL, kind::IP].contains(&span.kind));
+        }
         self.values.find(&plain.text, &mut spans);
+        learnt.find(&plain.text, &mut spans);
         for pattern in &self.patterns {
             find_pattern(pattern, &plain.text, &mut spans);
         }

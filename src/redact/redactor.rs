@@ -4,24 +4,27 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::colour::{self, Plain};
+use super::exact::ExactValues;
 use super::find::Span;
 use super::find::pairs::Announced;
 use super::placeholder::Numbering;
 use super::policy::Carry;
-use super::{Policy, Redacted};
+use super::{Policy, Redacted, masks};
 
 /// Redacts the text of one report. Clones share their numbering, as a command's two outputs must.
 #[derive(Debug, Clone)]
 pub struct Redactor {
     pub(super) policy: Policy,
     numbering: Arc<Mutex<Numbering>>,
+    /// The values that the text has named as secret so far.
+    learnt: Arc<Mutex<ExactValues>>,
     /// By the text before, since an excerpt is redacted line by line.
     announced: Option<Announced>,
 }
 
 impl Redactor {
     pub fn new(policy: &Policy) -> Self {
-        Self { policy: policy.clone(), numbering: Arc::default(), announced: None }
+        Self { policy: policy.clone(), numbering: Arc::default(), learnt: Arc::default(), announced: None }
     }
 
     /// Redacts any number of lines, and keeps their count.
@@ -32,7 +35,7 @@ impl Redactor {
     /// Like [`Self::text`], for text that is still being worked on.
     pub fn scrub(&mut self, text: &str) -> String {
         let mut carry = Carry { announced: self.announced, ..Carry::default() };
-        let spans = self.policy.spans(text.as_bytes(), &mut carry);
+        let spans = self.spans(text.as_bytes(), &mut carry);
         self.announced = carry.announced;
         self.replace_in_str(text, &spans)
     }
@@ -43,6 +46,20 @@ impl Redactor {
         let mut redactor = Self::new(&Policy::of_environment());
         let spans = redactor.spans_in_field("path", text.as_bytes(), &mut Carry::default());
         redactor.replace_in_str(text, &spans)
+    }
+
+    pub(super) fn spans(&self, raw: &[u8], carry: &mut Carry) -> Vec<Span> {
+        self.policy.spans(raw, carry, &self.learnt.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// From now on, this redactor and its clones mask the values that `lines` name to a runner.
+    pub(super) fn learn(&self, lines: &[u8]) {
+        let values: Vec<_> =
+            masks::named(lines).map(|value| String::from_utf8_lossy(&lines[value])).collect();
+        if !values.is_empty() {
+            let mut learnt = self.learnt.lock().unwrap_or_else(PoisonError::into_inner);
+            *learnt = learnt.and(values);
+        }
     }
 
     pub(super) fn replace_in_str(&mut self, text: &str, spans: &[Span]) -> String {

@@ -56,7 +56,7 @@ impl Redactor {
 
     /// Ids and paths are looked up later, so only a credential in one is worth breaking it for.
     pub(super) fn spans_in_field(&self, field: &str, text: &[u8], carry: &mut Carry) -> Vec<Span> {
-        let mut spans = self.policy.spans(text, carry);
+        let mut spans = self.spans(text, carry);
         match field.rsplit('_').next().unwrap_or(field) {
             "id" | "refs" | "fingerprint" | "commit" | "sha" | "version" | "at" => {
                 spans.retain(|span| ![kind::EMAIL, kind::IP, kind::CUSTOM].contains(&span.kind));

@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::Redactor;
 use super::colour::{self, Plain};
 use super::find::shape::{is_word, reads_as_words, run_start, runs};
 use super::policy::Carry;
+use super::{Redactor, find, masks};
 
 /// The most that is searched at once, and the longest line that is searched in one piece.
 const WINDOW: usize = 1 << 20;
@@ -28,13 +28,29 @@ pub struct Stream<W> {
     written: usize,
     /// A secret longer than the window has been replaced, and the rest of it is still arriving.
     in_long_secret: bool,
+    passes_masks: bool,
     output: Vec<u8>,
 }
 
 impl<W: Write> Stream<W> {
     pub fn new(redactor: Redactor, sink: W) -> Self {
         let (line, output) = (Vec::new(), Vec::new());
-        Self { redactor, sink, carry: Carry::default(), line, written: 0, in_long_secret: false, output }
+        Self {
+            redactor,
+            sink,
+            carry: Carry::default(),
+            line,
+            written: 0,
+            in_long_secret: false,
+            passes_masks: false,
+            output,
+        }
+    }
+
+    /// For a sink that a runner listens to: a line such as `::add-mask::VALUE` passes intact, so that the
+    /// runner learns the value too. The value is masked in later lines either way.
+    pub fn passing_masks(self) -> Self {
+        Self { passes_masks: true, ..self }
     }
 
     /// Writes and flushes the lines that `chunk` completes.
@@ -56,7 +72,8 @@ impl<W: Write> Stream<W> {
     /// Writes the unfinished line, such as a prompt, up to where a secret may be starting. Call it when
     /// the source goes quiet.
     pub fn flush_partial(&mut self) -> io::Result<()> {
-        if self.written == self.line.len() || self.carry.keys.is_open() {
+        let is_for_runner = self.passes_masks && masks::may_become_command(&self.line);
+        if self.written == self.line.len() || self.carry.keys.is_open() || is_for_runner {
             return Ok(());
         }
         let end = if self.redactor.policy.is_enabled() { self.safe_end() } else { self.line.len() };
@@ -70,7 +87,17 @@ impl<W: Write> Stream<W> {
     }
 
     fn write_lines(&mut self, end: usize) -> io::Result<()> {
-        let spans = self.redactor.policy.spans(&self.line[..end], &mut self.carry);
+        let lines = &self.line[..end];
+        self.redactor.learn(lines);
+        let mut spans = self.redactor.spans(lines, &mut self.carry);
+        if self.passes_masks && !spans.is_empty() {
+            let commands = find::lines(lines).filter(|(_, line)| masks::is_command(line));
+            let commands: Vec<_> = commands.map(|(start, line)| start..start + line.len()).collect();
+            spans.retain(|span| {
+                let next = commands.get(commands.partition_point(|line| line.end <= span.range.start));
+                next.is_none_or(|line| line.start > span.range.start)
+            });
+        }
         self.redactor.replace(&self.line, self.written..end, &spans, &mut self.output);
         self.line.drain(..end);
         self.written = 0;
@@ -78,7 +105,7 @@ impl<W: Write> Stream<W> {
     }
 
     fn write_part_of_long_line(&mut self) -> io::Result<()> {
-        let spans = self.redactor.policy.spans(&self.line, &mut { self.carry });
+        let spans = self.redactor.spans(&self.line, &mut { self.carry });
         let mut end = self.line.len() - OVERLAP;
         if let Some(across) = spans.iter().find(|span| span.range.contains(&end)) {
             end = across.range.end;
@@ -100,7 +127,7 @@ impl<W: Write> Stream<W> {
 
     /// Writes the unfinished line up to `end`, or up to a secret that lies across `end`.
     fn write_up_to(&mut self, end: usize) -> io::Result<()> {
-        let spans = self.redactor.policy.spans(&self.line, &mut { self.carry });
+        let spans = self.redactor.spans(&self.line, &mut { self.carry });
         let end = spans.iter().find(|span| span.range.contains(&end)).map_or(end, |span| span.range.start);
         if end > self.written {
             self.redactor.replace(&self.line, self.written..end, &spans, &mut self.output);
@@ -124,7 +151,7 @@ impl<W: Write> Stream<W> {
         let mut end = if is_harmless(&text[word..]) { text.len() } else { word };
         end = end.min(text.len() - policy.values().unfinished_length(text));
         for probe in PROBES {
-            let spans = policy.spans(&[text, probe.as_bytes()].concat(), &mut { self.carry });
+            let spans = self.redactor.spans(&[text, probe.as_bytes()].concat(), &mut { self.carry });
             let growing = spans.iter().find(|span| span.range.end >= text.len());
             end = growing.map_or(end, |span| end.min(span.range.start));
         }

@@ -12,7 +12,7 @@ mod names;
 pub mod pairs;
 pub mod shape;
 mod urls;
-mod values;
+pub mod values;
 mod vendor_table;
 mod vendors;
 
