@@ -13,6 +13,8 @@ use crate::rules::{Role, RuleSet};
 use crate::scan::{Block, scan_test_output};
 use crate::text::start_of;
 
+const SILENT: &str = "failed without a message";
+
 pub fn diagnose(case: &TestCase, report: NamedReport, rules: &RuleSet, redactor: &mut Redactor) -> Found {
     // pytest lists a module that it could not import as a test, which its log calls by the file's name.
     if case.file.is_empty() && case.problems.iter().any(|problem| problem.message == "collection failure") {
@@ -24,7 +26,7 @@ pub fn diagnose(case: &TestCase, report: NamedReport, rules: &RuleSet, redactor:
     let said = case_text::block(case, stray.unwrap_or_default(), rules);
     let is_silent = said.is_none();
     let unfinished = case.outcome == Outcome::Unfinished;
-    let stock = if unfinished { "started and never ended" } else { "failed without a message" };
+    let stock = if unfinished { "started and never ended" } else { SILENT };
     let mut block = said.or_else(|| scan_test_output(stock, rules)).expect("the stock words are not blank");
     if case.name.is_empty() {
         block = Block { role: Role::Cause, rule: block.detail, ..block };
@@ -33,7 +35,7 @@ pub fn diagnose(case: &TestCase, report: NamedReport, rules: &RuleSet, redactor:
     let explained = !is_silent && case_text::is_explained(&block);
     // What ends the whole process is one incident, whichever tests it catches running.
     let of_process = (unfinished && explained).then(|| cause.incident());
-    place_and_name(&mut cause, case, redactor);
+    place_and_name(&mut cause, case, report, redactor);
     if matches!(cause.kind, Kind::TestFailure | Kind::Unknown) {
         cause.kind = kind_by_label(case).unwrap_or(Kind::TestFailure);
     }
@@ -69,7 +71,7 @@ pub fn flaky(
     diagnose(&attempt, report, rules, redactor).failure.failed_tests
 }
 
-fn place_and_name(cause: &mut Cause, case: &TestCase, redactor: &mut Redactor) {
+fn place_and_name(cause: &mut Cause, case: &TestCase, report: NamedReport, redactor: &mut Redactor) {
     let stated = case.problems.iter().find_map(|problem| problem.location.clone());
     let declared = (!case.file.is_empty()).then(|| Location {
         file: case.file.clone(),
@@ -90,8 +92,30 @@ fn place_and_name(cause: &mut Cause, case: &TestCase, redactor: &mut Redactor) {
     let names = [("test", &test.name), ("suite", &test.suite), ("file", &test.file)];
     let known = names.into_iter().filter(|(_, value)| !value.is_empty());
     cause.values.extend(known.map(|(name, value)| (name.to_owned(), value.clone())));
+    test.project =
+        module_folder(report.path).map(|folder| format!("{}/", redactor.scrub(folder))).unwrap_or_default();
+    if report.file.format == "playwright-json" {
+        // Its report counts paths from the tests' folder, and its log from the configuration's.
+        let is_whole = |file: &&String| file.replace('\\', "/").ends_with(&format!("/{}", test.file));
+        test.file = cause.frames.iter().map(|frame| &frame.file).find(is_whole).unwrap_or(&test.file).clone();
+    }
     cause.test = Some(test);
     cause.complete_values();
+}
+
+/// `billing` of `billing/target/surefire-reports/TEST-CartTest.xml`. Two modules may each have that class.
+fn module_folder(report: &str) -> Option<&str> {
+    let parts: Vec<_> = report.split(['/', '\\']).collect();
+    let module = parts.windows(3).find_map(|parts| match parts {
+        [module, "target", "surefire-reports" | "failsafe-reports"] | [module, "build", "test-results"] => {
+            Some(*module)
+        }
+        _ => None,
+    })?;
+    // The name of a checkout or of a download may change with every run.
+    let is_absolute = parts[0].is_empty() || parts[0].ends_with(':');
+    let is_numbered = module.bytes().filter(u8::is_ascii_digit).count() >= 4;
+    (!is_absolute && !is_numbered && !module.starts_with('.')).then_some(module)
 }
 
 /// pytest's JUnit gives `tests.test_cart.TestCart` for a class in `tests/test_cart.py`.
@@ -140,6 +164,9 @@ fn describe(cause: &Cause, case: &TestCase, redactor: &mut Redactor) -> Failure 
     };
     for test in &mut failure.failed_tests {
         test.line = test.line.or(case.line);
+        if case_text::is_stock(&test.assertion) {
+            SILENT.clone_into(&mut test.assertion);
+        }
     }
     if cause.test.is_none() && cause.speaker.is_none() && !case.suite.is_empty() {
         // Nothing else tells two suites that failed in the same stock words apart.

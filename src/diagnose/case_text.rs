@@ -7,15 +7,17 @@ use crate::scan::{Block, scan_test_output};
 
 /// `stray` is what the report holds outside its cases. None if the case says nothing at all.
 pub fn block<'r>(case: &TestCase, stray: &str, rules: &'r RuleSet) -> Option<Block<'r>> {
-    let scan = |text: &str| scan_test_output(without_title(text, case), rules);
+    let scan = |text: &str| scan_test_output(without_title(&without_go_frames(text), case), rules);
     let blank = Problem::default();
     let problem = case.problems.first().unwrap_or(&blank);
     let opening = problem.message.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
     // The long form is what the tool prints in its log, so it is read alone wherever it tells the whole story.
+    let is_label = is_stock(opening) || words(opening) == words(&case.name) || is_go_frame(opening);
     let whole = scan(&problem.details).filter(|block| {
         let headline = block.text(block.headline).trim().trim_start_matches("E ").trim();
         problem.details.contains(opening)
-            || (is_explained(block) && (is_stock(opening) || problem.message.contains(headline)))
+            || (is_explained(block) && (is_label || problem.message.contains(headline)))
+            || (is_label && !opening.is_empty())
     });
     let stated = whole.or_else(|| scan(&format!("{}\n{}", with_class(problem), problem.details)));
     // A test prints errors that it survives, so its output speaks only if the failure itself says nothing.
@@ -27,9 +29,25 @@ pub fn block<'r>(case: &TestCase, stray: &str, rules: &'r RuleSet) -> Option<Blo
     }
     let printed = [case.output.as_str(), stray].into_iter().find_map(scan);
     match (stated, printed) {
-        (Some(stated), Some(printed)) if !is_explained(&printed) => Some(stated),
+        (Some(stated), Some(printed)) if !is_explained(&printed) && !is_message(&printed) => Some(stated),
         (stated, printed) => printed.or(stated),
     }
+}
+
+/// Output that no rule is sure of may be any chatter, unless it is all there is or begins with a place.
+fn is_message(printed: &Block) -> bool {
+    printed.lines.len() == 1 || printed.detail.is_some_and(|rule| rule.pattern.contains("(?<file"))
+}
+
+/// `go test` prints these lines around whatever a test says, and converters copy them into its failure.
+fn is_go_frame(line: &str) -> bool {
+    let starts =
+        ["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- PASS: ", "--- FAIL: ", "--- SKIP: "];
+    starts.iter().any(|start| line.trim_start().starts_with(start))
+}
+
+pub fn without_go_frames(text: &str) -> String {
+    text.split_inclusive('\n').filter(|line| !is_go_frame(line)).collect()
 }
 
 pub fn is_explained(block: &Block) -> bool {
@@ -38,7 +56,7 @@ pub fn is_explained(block: &Block) -> bool {
 }
 
 /// Words that a tool gives every failure.
-fn is_stock(message: &str) -> bool {
+pub fn is_stock(message: &str) -> bool {
     const STOCK: [&str; 12] = [
         "fail",
         "failed",

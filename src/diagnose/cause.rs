@@ -25,6 +25,14 @@ pub struct Cause<'a> {
     pub frames: Vec<Frame>,
     pub location: Option<Location>,
     pub test: Option<TestName>,
+    /// Set where a namesake of its test has failed in the same words before it.
+    pub distinct: Option<Distinct>,
+}
+
+/// What stands in for the fingerprints that a cause would share with a namesake's.
+pub struct Distinct {
+    pub fingerprint: String,
+    pub incident: String,
 }
 
 impl<'a> Cause<'a> {
@@ -32,7 +40,7 @@ impl<'a> Cause<'a> {
         let lines = redacted(&block.lines, redactor);
         let (is_test, speaker) = (block.role == Role::Test, speaker(block));
         let mut values = anchor_values(block, &lines);
-        let test = TestName::from_values(&values).filter(|_| is_test);
+        let mut test = TestName::from_values(&values).filter(|_| is_test);
         let on_anchor = block.headline == block.anchor;
         let said = values.remove("message").filter(|_| on_anchor);
         let wording = match test {
@@ -58,7 +66,11 @@ impl<'a> Cause<'a> {
             }
         }
         let kind = kind(block, speaker, &frames);
-        let mut cause = Self { block, lines, speaker, kind, detail, values, frames, location, test };
+        if let Some(test) = &mut test {
+            name_from_headings(block, test, &mut values, redactor);
+        }
+        let mut cause =
+            Self { block, lines, speaker, kind, detail, values, frames, location, test, distinct: None };
         cause.complete_values();
         cause
     }
@@ -112,6 +124,7 @@ impl<'a> Cause<'a> {
             (Some(test), said) => {
                 let title =
                     self.block.rule.filter(names_test).and_then(explain).unwrap_or_else(|| test.title());
+                let title = if self.distinct.is_some() { with_whereabouts(&title, test) } else { title };
                 if said.is_empty() { format!("{title} failed") } else { format!("{title}: {said}") }
             }
         }
@@ -132,16 +145,21 @@ impl<'a> Cause<'a> {
 
     /// Identifies this cause in this test, or at this place.
     pub fn fingerprint(&self) -> String {
-        match &self.test {
-            Some(test) => gist::of_test(self, test),
-            None => self.incident(),
+        match (&self.distinct, &self.test) {
+            (Some(distinct), _) => distinct.fingerprint.clone(),
+            (_, Some(test)) => gist::of_test(self, &test.complete()),
+            _ => self.incident(),
         }
     }
 
     /// Like [`Self::fingerprint`], but the same for all tests that one cause took down.
     pub fn incident(&self) -> String {
-        if self.test.is_some() && !self.is_shared() {
-            return self.fingerprint();
+        if let Some(distinct) = &self.distinct {
+            return distinct.incident.clone();
+        }
+        // Tickets refer to this key, so it has only the part of the name that the test's own line gives.
+        if let Some(test) = self.test.as_ref().filter(|_| !self.is_shared()) {
+            return gist::of_test(self, test);
         }
         let located = is_about_source(self.kind)
             || matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash);
@@ -150,7 +168,7 @@ impl<'a> Cause<'a> {
     }
 
     /// The cause lies outside the test: in the environment, or in code that any test could have called.
-    fn is_shared(&self) -> bool {
+    pub fn is_shared(&self) -> bool {
         let asserts = is_assertion(&Row::new(self.detail.as_bytes()));
         let outside =
             self.frames.iter().find(|frame| !frame.library).is_some_and(|frame| !is_test_file(&frame.file));
@@ -209,6 +227,31 @@ fn anchor_values(block: &Block, lines: &[ExcerptLine]) -> Values {
         values.entry("file".into()).or_insert_with(|| without_place(&heading.text).to_owned());
     }
     values
+}
+
+/// Adds what the lines that the rule's `under` found say of the test.
+fn name_from_headings(block: &Block, test: &mut TestName, values: &mut Values, redactor: &mut Redactor) {
+    let Some(rule) = block.rule else { return };
+    let mut suites = Vec::new();
+    for heading in redacted(&block.headings, redactor) {
+        let mut named = rule.heading_captures(Row::new(heading.text.as_bytes()).subject());
+        suites.extend(named.remove("suite"));
+        for (name, part) in
+            [("file", &mut test.file), ("project", &mut test.project), ("group", &mut test.group)]
+        {
+            if let Some(value) = named.remove(name) {
+                values.insert(name.to_owned(), value.clone());
+                *part = value;
+            }
+        }
+    }
+    test.outer = suites.join(" › ");
+}
+
+/// `TestParse in shop/b`, unless the title says that much already.
+pub fn with_whereabouts(title: &str, test: &TestName) -> String {
+    let place = test.whereabouts();
+    if title.contains(&place) { title.to_owned() } else { format!("{title} in {place}") }
 }
 
 /// `cart.py` of `cart.py:` or `cart.py:3:1`.

@@ -46,7 +46,7 @@ pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<I
     }
 
     let mut incidents: Vec<Incident> = Vec::new();
-    for (candidate, cause) in failed_tests::merge_mentions(read) {
+    for (candidate, cause) in failed_tests::merge_mentions(read, redactor) {
         let key = cause.incident();
         match incidents.iter_mut().find(|incident| incident.key == key) {
             Some(incident) => incident.causes.push(cause),
@@ -125,7 +125,7 @@ pub fn step_name(step: &Step, redactor: &mut Redactor) -> Option<String> {
 fn count(causes: &[Cause]) -> u64 {
     let mut seen: Vec<_> = causes
         .iter()
-        .map(|cause| (cause.test.as_ref().map(|test| test.title()), cause.values.get("where")))
+        .map(|cause| (cause.test.as_ref().map(|_| cause.fingerprint()), cause.values.get("where")))
         .collect();
     seen.sort();
     seen.dedup();

@@ -17,7 +17,7 @@ pub fn of_test(cause: &Cause, test: &TestName) -> String {
         Some(values) => normalise(&format!("{} {}", values.expected, values.actual)),
         None => of_detail(&cause.detail),
     };
-    hash(&[&said, &test.identity(in_stack.map_or("", |frame| &frame.file))])
+    hash(&[&said, &test.common_words(in_stack.map_or("", |frame| &frame.file))])
 }
 
 pub fn of_detail(detail: &str) -> String {

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::excerpt::MAX_LINES;
 use super::fingerprint::base_name;
 use super::hypotheses::Casebook;
+use super::identity::are_namesakes;
 use super::log::{MAX_FAILED_TESTS, MAX_OTHERS};
 use super::outline::Outline;
 use super::report::{Found, Reported};
@@ -112,7 +113,7 @@ pub fn same_cause(one: &Failure, other: &Failure) -> bool {
         Some((base_name(&location.file).to_owned(), location.line?))
     };
     let untested = one.failed_tests.is_empty() || other.failed_tests.is_empty();
-    one.fingerprint == other.fingerprint
+    (one.fingerprint == other.fingerprint && !are_namesakes(one, other))
         || (untested && place(one).is_some() && place(one) == place(other))
         || lists(one, other)
 }

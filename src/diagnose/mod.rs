@@ -14,6 +14,7 @@ mod findings;
 mod fingerprint;
 mod gist;
 mod hypotheses;
+mod identity;
 mod join;
 mod log;
 mod outcome;
@@ -29,6 +30,7 @@ mod silence;
 mod test_name;
 mod wording;
 
+pub use identity::Identity;
 pub use join::{alone, with_log};
 pub use log::diagnose;
 pub use outcome::is_cut_short;

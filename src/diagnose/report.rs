@@ -2,7 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::test_name::TestIndex;
+use super::case_text::without_go_frames;
+use super::cause::with_whereabouts;
+use super::identity::{Identity, Namesakes};
+use super::test_name::{TestIndex, TestName};
 use super::{case, findings};
 use crate::model::{FailedTest, Failure, Outcome, Problem, ReportFile, TestCase, TestResults};
 use crate::redact::Redactor;
@@ -77,12 +80,33 @@ impl Reported {
         }
         let mut seen = TestIndex::default();
         reported.flaky.retain(|test| !seen.contains(test) && (seen.insert(test, ()), true).1);
+        tell_namesakes_apart(&mut inside, &mut reported.flaky);
         reported.causes = by_cause(outside.into_iter().chain(inside));
         reported
     }
 
     pub fn failed_tests(&self) -> impl Iterator<Item = &FailedTest> {
         self.causes.iter().flat_map(|found| &found.failure.failed_tests)
+    }
+}
+
+fn tell_namesakes_apart(failed: &mut [Found], flaky: &mut [FailedTest]) {
+    let mut namesakes = Namesakes::default();
+    let mut own =
+        |test: &FailedTest| namesakes.own_fingerprint(&test.fingerprint, &Identity::of_failed(test));
+    for Found { failure, .. } in failed {
+        let Some(test) = failure.failed_tests.first_mut() else { continue };
+        let fingerprint = own(test);
+        if fingerprint != test.fingerprint && failure.fingerprint == test.fingerprint {
+            let name = TestName::of_failed(test);
+            failure.summary =
+                failure.summary.replacen(&name.title(), &with_whereabouts(&name.title(), &name), 1);
+            failure.fingerprint.clone_from(&fingerprint);
+        }
+        test.fingerprint = fingerprint;
+    }
+    for test in flaky {
+        test.fingerprint = own(test);
     }
 }
 
@@ -108,7 +132,8 @@ fn without_parents(failed: &[TestCase]) -> impl Iterator<Item = &TestCase> {
     }
     let parents: HashSet<_> = failed.iter().flat_map(ancestors).collect();
     failed.iter().filter(move |case| {
-        let is_silent = case.problems.iter().all(|problem| problem.details.trim().is_empty());
+        let is_silent =
+            case.problems.iter().all(|problem| without_go_frames(&problem.details).trim().is_empty());
         !(is_silent && parents.contains(&(case.suite.as_str(), case.name.as_str())))
     })
 }

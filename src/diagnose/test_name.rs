@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::fingerprint::base_name;
+use super::identity::Identity;
 use crate::model::{FailedTest, TestCase};
 use crate::rules::template::Values;
 
@@ -14,6 +15,13 @@ pub struct TestName {
     pub name: String,
     pub suite: String,
     pub file: String,
+    /// See [`FailedTest`].
+    pub project: String,
+    pub group: String,
+    /// The suite, where other lines of a log name it than the test's own.
+    pub outer: String,
+    /// What a log prints after the name to say which data set or subtest failed.
+    pub parameters: String,
 }
 
 impl TestName {
@@ -23,12 +31,15 @@ impl TestName {
             name: value("test"),
             suite: value("suite"),
             file: value("file"),
+            group: ["group", "project", "package"].map(value).concat(),
+            parameters: value("parameters"),
+            ..Self::default()
         })
     }
 
     /// Reports must fill in a class, so they repeat the name there, or give the file.
     pub fn of_case(case: &TestCase) -> Self {
-        let mut test = Self { name: case.name.clone(), suite: String::new(), file: case.file.clone() };
+        let mut test = Self { name: case.name.clone(), file: case.file.clone(), ..Self::default() };
         let (files, suites): (Vec<_>, Vec<_>) = case.suite.split(" > ").partition(|it| is_described_file(it));
         if test.file.is_empty() {
             test.file = files.first().map(|&file| file.to_owned()).unwrap_or_default();
@@ -40,28 +51,57 @@ impl TestName {
     }
 
     pub fn of_failed(test: &FailedTest) -> Self {
-        Self { name: test.name.clone(), suite: test.suite.clone(), file: test.file.clone() }
+        let FailedTest { name, suite, file, project, group, .. } = test;
+        let [name, suite, file, project, group] = [name, suite, file, project, group].map(String::clone);
+        Self { name, suite, file, project, group, ..Self::default() }
+    }
+
+    /// With its suite and its parameters where a report has them.
+    pub fn complete(&self) -> Self {
+        let mut test = self.clone();
+        let (outer, parameters) = (std::mem::take(&mut test.outer), std::mem::take(&mut test.parameters));
+        if !parameters.is_empty() {
+            test.name = format!("{} {parameters}", test.name);
+        }
+        // A function at the top of a Go package or a Rust crate belongs to that.
+        let is_at_top = !self.is_described() && !self.name.contains("::") && self.group != ".";
+        if test.suite.is_empty() {
+            test.suite = if outer.is_empty() && is_at_top { self.group.clone() } else { outer };
+        }
+        test
+    }
+
+    /// Where it lies, for telling it from a namesake.
+    pub fn whereabouts(&self) -> String {
+        let test = self.complete();
+        let owner =
+            if test.file.contains(['/', '\\']) || test.suite.is_empty() { &test.file } else { &test.suite };
+        let group = if *owner == test.group { "" } else { &test.group };
+        let parts: Vec<_> =
+            [&*test.project, group, owner].into_iter().filter(|part| !part.is_empty()).collect();
+        parts.join(" ")
     }
 
     /// For people: `Cart › adds tax` for sentences, `CartTest.addsTax` for identifiers.
     pub fn title(&self) -> String {
         match self.suite.as_str() {
-            "" => self.name.clone(),
             _ if self.is_go() => self.name.clone(),
+            "" if !self.outer.is_empty() => format!("{} › {}", self.outer, self.name),
+            "" => self.name.clone(),
             suite if self.is_sentence() || self.name.contains("::") => format!("{suite} › {}", self.name),
             suite if self.file.ends_with(".py") && !suite.starts_with(char::is_uppercase) => self.node_id(),
             suite => format!("{}.{}", suite.rsplit('.').next().unwrap_or(suite), self.name),
         }
     }
 
-    /// What two spellings of one test have in common, and no other test shares.
+    /// What every spelling of the test has, which its fingerprint hashes. Namesakes may share it; see [`Identity`].
     ///
     /// Some reports of described tests name no file, so there only `file_in_stack` counts.
-    pub fn identity(&self, file_in_stack: &str) -> String {
+    pub fn common_words(&self, file_in_stack: &str) -> String {
         let (stem, extension) = stem_and_extension(&self.file);
         let owner = match self.suite.as_str() {
             _ if DESCRIBED.contains(&extension) || self.is_sentence() => {
-                return self.described_identity(file_in_stack);
+                return self.described_words(file_in_stack);
             }
             _ if extension == "py" => [stem].into_iter().chain(self.classes()).collect::<Vec<_>>().join(" "),
             // Only reports know the package, and only a test's own lines its file.
@@ -76,13 +116,28 @@ impl TestName {
         words(&format!("{owner} {}", self.name)).join(" ")
     }
 
-    fn described_identity(&self, file_in_stack: &str) -> String {
+    fn described_words(&self, file_in_stack: &str) -> String {
+        words(&format!("{} {}", stem_and_extension(file_in_stack).0, self.titles().1.join(" "))).join(" ")
+    }
+
+    /// The project in brackets that leads a described test's path, and the titles after that and the file.
+    pub(super) fn titles(&self) -> (String, Vec<String>) {
         let path = format!("{} › {}", self.suite, self.name).replace(" > ", " › ");
-        let is_project = |part: &str| part.starts_with('[') && part.ends_with(']');
-        let parts: Vec<_> = path.split(" › ").filter(|part| !part.is_empty()).collect();
+        let project = |part: &str| Some(part.strip_prefix('[')?.strip_suffix(']')?.to_owned());
+        let mut parts: Vec<_> =
+            path.split(" › ").filter(|part| !part.is_empty()).map(str::to_owned).collect();
         let lead = parts[..parts.len().saturating_sub(1)].iter();
-        let lead = lead.take_while(|part| is_project(part) || is_described_file(part)).count();
-        words(&format!("{} {}", stem_and_extension(file_in_stack).0, parts[lead..].join(" "))).join(" ")
+        let lead = lead.take_while(|part| project(part).is_some() || is_described_file(part)).count();
+        let titles = parts.split_off(lead);
+        (parts.iter().find_map(|part| project(part)).unwrap_or_default(), titles)
+    }
+
+    /// It is named by nested descriptions rather than by a class or a module and a function.
+    pub(super) fn is_described(&self) -> bool {
+        let has_code_owner = !self.file.is_empty() || self.suite.contains(['.', '\\']);
+        DESCRIBED.contains(&stem_and_extension(&self.file).1)
+            || self.suite.contains(' ')
+            || (self.is_sentence() && (self.suite.is_empty() || !has_code_owner))
     }
 
     /// Tools name a failed test in several places, and say more in some than in others.
@@ -104,7 +159,7 @@ impl TestName {
         self.suite.split(['.', ':']).filter(|part| part.starts_with(char::is_uppercase))
     }
 
-    fn is_go(&self) -> bool {
+    pub(super) fn is_go(&self) -> bool {
         let named = ["Test", "Benchmark", "Example", "Fuzz"].iter().any(|start| self.name.starts_with(start));
         named && (self.file.ends_with(".go") || (self.file.is_empty() && self.suite.contains('/')))
     }
@@ -126,7 +181,7 @@ impl TestName {
 }
 
 /// Tests, each with a value, to be found under any spelling.
-pub struct TestIndex<T>(HashMap<String, Vec<(TestName, T)>>);
+pub struct TestIndex<T>(HashMap<String, Vec<(TestName, Identity, T)>>);
 
 impl<T> Default for TestIndex<T> {
     fn default() -> Self {
@@ -136,18 +191,26 @@ impl<T> Default for TestIndex<T> {
 
 impl<T> TestIndex<T> {
     pub fn insert(&mut self, test: &FailedTest, value: T) {
-        self.0.entry(last_word(&test.name)).or_default().push((TestName::of_failed(test), value));
+        let entry = (TestName::of_failed(test), Identity::of_failed(test), value);
+        self.0.entry(last_word(&test.name)).or_default().push(entry);
     }
 
+    /// The tests that agree with it in all that is known of both, or else those that it resembles.
     pub fn find(&self, test: &FailedTest) -> impl Iterator<Item = &T> {
         let name = TestName::of_failed(test);
-        let identity = name.identity("");
-        let same = move |(other, _): &&(TestName, T)| {
+        let (identity, common_words) = (Identity::of(&name), name.common_words(""));
+        let same_words = |(other, ..): &&(TestName, Identity, T)| {
             let in_two_files = [&other.file, &name.file].iter().all(|file| is_test_file(file))
                 && base_name(&other.file) != base_name(&name.file);
-            other.may_be(&name) || (!in_two_files && other.identity("") == identity)
+            other.may_be(&name) || (!in_two_files && other.common_words("") == common_words)
         };
-        self.0.get(&last_word(&test.name)).into_iter().flatten().filter(same).map(|(_, value)| value)
+        let indexed = self.0.get(&last_word(&test.name)).into_iter().flatten();
+        let mut found: Vec<_> =
+            indexed.filter(|(_, other, _)| other.resembles(&identity)).filter(same_words).collect();
+        if found.iter().any(|(_, other, _)| other.agrees(&identity)) {
+            found.retain(|(_, other, _)| other.agrees(&identity));
+        }
+        found.into_iter().map(|(.., value)| value)
     }
 
     pub fn contains(&self, test: &FailedTest) -> bool {
@@ -201,12 +264,13 @@ pub fn is_test_file(path: &str) -> bool {
 mod tests {
     use super::TestName;
 
-    fn identity([suite, name, file]: [&str; 3]) -> String {
-        TestName { suite: suite.into(), name: name.into(), file: file.into() }.identity(file)
+    fn common_words([suite, name, file]: [&str; 3]) -> String {
+        TestName { suite: suite.into(), name: name.into(), file: file.into(), ..TestName::default() }
+            .common_words(file)
     }
 
     #[test]
-    fn spellings_of_one_test_agree() {
+    fn spellings_of_one_test_have_the_same_words() {
         for (one, other) in [
             (["TestCart", "test_sum", "t/test_a.py"], ["t.test_a.TestCart", "test_sum", "t/test_a.py"]),
             (["cart", "sums", "a.test.js"], ["", "cart sums", "/w/a.test.js"]),
@@ -216,12 +280,12 @@ mod tests {
             (["", "TestSum/none", "a_test.go"], ["shop/cart", "TestSum/none", "a_test.go"]),
             (["cart::tests", "sums", ""], ["shop", "cart::tests::sums", ""]),
         ] {
-            assert_eq!(identity(one), identity(other));
+            assert_eq!(common_words(one), common_words(other));
         }
     }
 
     #[test]
-    fn namesakes_stay_apart() {
+    fn other_tests_have_other_words() {
         for (one, other) in [
             (["TestCart", "test_sum", "test_a.py"], ["TestCart", "test_sum", "test_b.py"]),
             (["", "test_sum[1]", "test_a.py"], ["", "test_sum[-1]", "test_a.py"]),
@@ -230,7 +294,7 @@ mod tests {
             (["shop.CartTest", "sums", ""], ["shop.TaxTest", "sums", ""]),
             (["cart::tests", "sums", ""], ["tax::tests", "sums", ""]),
         ] {
-            assert_ne!(identity(one), identity(other));
+            assert_ne!(common_words(one), common_words(other));
         }
     }
 }

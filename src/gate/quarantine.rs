@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::document::{self, Invalid};
 use crate::insights::{Judged, Query};
-use crate::model::Kind;
+use crate::model::{Kind, SHARED_DIGITS};
 
 /// The start of a fingerprint stands for it, as with a commit.
 pub const SHORT_FINGERPRINT: usize = 12;
@@ -64,8 +64,11 @@ impl Quarantine {
     }
 
     pub fn standing(&self, failure: &Judged, today: Date) -> Standing<'_> {
-        let is_alike = |entry: &&Entry| failure.fingerprint.starts_with(&entry.fingerprint);
-        let names_it = |entry: &&Entry| Query::new(&entry.test).fits(&failure.spellings());
+        let is_alike = |entry: &&Entry| {
+            let start = entry.fingerprint.get(..SHARED_DIGITS).unwrap_or(&entry.fingerprint);
+            failure.former_fingerprint.iter().chain([&failure.fingerprint]).any(|own| own.starts_with(start))
+        };
+        let names_it = |entry: &&Entry| Query::new(&entry.test).names(&failure.spellings());
         let alike: Vec<_> = self.entries.iter().filter(is_alike).collect();
         let own = alike.iter().copied().filter(names_it).max_by_key(|entry| entry.expires);
         let refusal = match (alike.first(), own, beyond_quarantine(failure)) {

@@ -94,6 +94,9 @@ pub struct Judged {
     pub file: String,
     pub message: String,
     pub fingerprint: String,
+    /// See `FailedTest`.
+    #[serde(skip)]
+    pub former_fingerprint: Option<String>,
     pub kind: Kind,
     pub severity: Severity,
     pub class: TestClass,

@@ -11,7 +11,9 @@ const EXTENSIONS: [&str; 16] = [
 
 /// The ways in which one test can be named, as lists of words.
 pub struct Spellings<'a> {
+    suite: &'a str,
     name: &'a str,
+    path: &'a str,
     own: Vec<&'a str>,
     with_suite: Vec<&'a str>,
     file: Vec<&'a str>,
@@ -21,7 +23,14 @@ impl<'a> Spellings<'a> {
     pub fn new(suite: &'a str, name: &'a str, file: &'a str) -> Self {
         let own = words(name);
         let suite = if suite.trim() == name.trim() { "" } else { suite };
-        Self { name: name.trim(), with_suite: [words(suite), own.clone()].concat(), own, file: words(file) }
+        Self {
+            suite,
+            name: name.trim(),
+            path: file,
+            with_suite: [words(suite), own.clone()].concat(),
+            own,
+            file: words(file),
+        }
     }
 
     fn of(test: &'a KnownTest) -> Self {
@@ -65,6 +74,56 @@ impl<'a> Query<'a> {
 
     pub fn fits(&self, test: &Spellings) -> bool {
         self.fit(test).is_some()
+    }
+
+    /// Like [`Self::fits`], but not for a namesake in another folder or with other punctuation.
+    pub fn names(&self, test: &Spellings) -> bool {
+        self.fits(test) && self.has_folders_of(test) && self.has_marks_of(test)
+    }
+
+    fn has_folders_of(&self, test: &Spellings) -> bool {
+        let parts = |path: &str| -> Vec<String> {
+            path.split(['/', '\\', '.']).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+        };
+        let is_absolute = |path: &str| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
+        let lead =
+            ["::", " › ", " > "].iter().fold(self.text, |text, mark| text.split(mark).next().unwrap_or(text));
+        if test.path.is_empty() || lead == self.text || without_extension(lead) == lead {
+            return true;
+        }
+        let (given, own) = (parts(lead), parts(test.path));
+        given == own
+            || (is_absolute(test.path) && own.ends_with(&given))
+            || (is_absolute(lead) && given.ends_with(&own))
+    }
+
+    /// Compares the two from their ends, as far as both go.
+    fn has_marks_of(&self, test: &Spellings) -> bool {
+        // unittest and older JUnit put the class last.
+        if !self.words.ends_with(&test.own) && !test.own.ends_with(&self.words) {
+            return true;
+        }
+        let mut own = tokens(test.suite);
+        own.extend(tokens(test.name));
+        let given = tokens(self.text);
+        let same_words = self
+            .words
+            .iter()
+            .rev()
+            .zip(test.with_suite.iter().rev())
+            .take_while(|(one, other)| one == other)
+            .count();
+        let is_word = |token: &&str| token.starts_with(in_word) && !EXTENSIONS.contains(token);
+        let end = |tokens: &[&str]| {
+            let from = (0..tokens.len()).rev().filter(|&at| is_word(&tokens[at])).take(same_words).last();
+            tokens[from.unwrap_or(0)..]
+                .iter()
+                .filter(|token| !EXTENSIONS.contains(token))
+                .copied()
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        end(&given) == end(&own)
     }
 
     fn fit(&self, test: &Spellings) -> Option<Fit> {
@@ -150,9 +209,37 @@ pub fn title(suite: &str, name: &str) -> String {
     }
 }
 
+fn in_word(char: char) -> bool {
+    char.is_alphanumeric() || "_-".contains(char)
+}
+
+/// The words and the marks of a name, without those that only join its parts. In brackets every mark counts.
+fn tokens(text: &str) -> Vec<&str> {
+    let (mut tokens, mut rest, mut depth) = (Vec::new(), text.trim().trim_end_matches("()"), 0_usize);
+    while let Some(first) = rest.chars().next() {
+        let length = if in_word(first) {
+            rest.find(|char| !in_word(char)).unwrap_or(rest.len())
+        } else {
+            first.len_utf8()
+        };
+        let (token, after) = rest.split_at(length);
+        let joins = match first {
+            ' ' | '›' => true,
+            '>' => after.starts_with(' '),
+            '.' | ':' | '/' | '\\' | '#' => !after.is_empty(),
+            _ => false,
+        };
+        if depth > 0 || !joins {
+            tokens.push(token);
+        }
+        depth = (depth + usize::from("[(".contains(first))).saturating_sub(usize::from("])".contains(first)));
+        rest = after;
+    }
+    tokens
+}
+
 /// Without the extensions of file names, which reports drop.
 fn words(text: &str) -> Vec<&str> {
-    let in_word = |char: char| char.is_alphanumeric() || "_-".contains(char);
     let pieces = text.split(|char| !in_word(char) && char != '.');
     pieces.flat_map(|piece| without_extension(piece).split('.')).filter(|word| !word.is_empty()).collect()
 }
@@ -219,6 +306,24 @@ mod tests {
                 matches!(Query::new(text).find(&tests), Found::One(test) if *test == tests[at]),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn a_name_does_not_cover_a_namesake() {
+        for (text, [suite, name, file], covers) in [
+            ("t.py::test_op[<]", ["t", "test_op[<]", "t.py"], true),
+            ("t.py::test_op[<]", ["t", "test_op[>]", "t.py"], false),
+            ("t.py::test_op", ["", "test_op[>]", "t.py"], false),
+            ("t.py::test_op[a.b]", ["", "test_op[a/b]", "t.py"], false),
+            ("tests/t.py::test_op", ["", "test_op", "svc/tests/t.py"], false),
+            ("svc/t.py::test_op", ["", "test_op", "t.py"], false),
+            ("test_op", ["", "test_op", "svc/t.py"], true),
+            ("a < b › sums", ["a <= b", "sums", ""], false),
+            ("app/[id]/a.test.js › a < b › sums", ["a < b", "sums", "/w/app/[id]/a.test.js"], true),
+            ("com.shop.CartTest#sums", ["com.shop.CartTest", "sums()", ""], true),
+        ] {
+            assert_eq!(Query::new(text).names(&Spellings::new(suite, name, file)), covers, "{text} {name}");
         }
     }
 

@@ -5,6 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Stage, Verdict};
 
+/// Failures of one run that are told apart by more than their fingerprint still share this many of its digits.
+pub const SHARED_DIGITS: usize = 48;
+
+/// The store keeps a test's failure under its fingerprint, a dot, and what tells the test from its namesakes.
+pub fn fingerprint_in(key: &str) -> &str {
+    key.split_once('.').map_or(key, |(fingerprint, _)| fingerprint)
+}
+
 /// One failure, with the lines that show it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -116,6 +124,12 @@ pub struct FailedTest {
     pub name: String,
     /// Class, module or describe path.
     pub suite: String,
+    /// The package, crate, module or build task that ran it, where the output names one.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub project: String,
+    /// What else the runner files it under: a browser, a test binary, a parameterised method.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub group: String,
     pub file: String,
     /// `file` from the root of the repository, if it is a file that Git tracks.
     pub repo_path: Option<String>,
@@ -123,6 +137,9 @@ pub struct FailedTest {
     pub assertion: String,
     /// Identifies this test failing in this way.
     pub fingerprint: String,
+    /// The fingerprint of the name without what other lines add to it, if that differs. Stored data may have this one.
+    #[serde(skip)]
+    pub former_fingerprint: Option<String>,
     /// Whether the change is to blame for this test. Absent when no history was read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<Verdict>,

@@ -93,7 +93,8 @@ fn judged(
 ) -> Judged {
     let Ruling { judgement: Judgement { verdict, reason, runs, .. }, class, passed_on_base } = ruling;
     let outside = FailedTest { fingerprint: cause.fingerprint.clone(), ..FailedTest::default() };
-    let FailedTest { suite, name, file, assertion, fingerprint, .. } = test.unwrap_or(&outside).clone();
+    let FailedTest { suite, name, file, assertion, fingerprint, former_fingerprint, .. } =
+        test.unwrap_or(&outside).clone();
     let owner = if suite.is_empty() { &file } else { &suite };
     // pytest lists a file that did not load as a test.
     let is_file = name == file;
@@ -112,6 +113,7 @@ fn judged(
         suite,
         file,
         fingerprint,
+        former_fingerprint,
         severity,
         class,
         verdict,

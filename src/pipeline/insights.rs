@@ -11,7 +11,7 @@ use crate::insights::{
     Assessment, Found, Order, Overview, Query, ResultRow, Tallies, TestHistory, TestList, TestStats,
     milliseconds, title,
 };
-use crate::model::{KnownTest, Origin, TestResult};
+use crate::model::{KnownTest, Origin, TestResult, fingerprint_in};
 use crate::redact::{Policy, Redacted, Redactor};
 use crate::render::{count, some_of};
 use crate::store::{self, RunFilter, Store, StoredRun};
@@ -170,7 +170,8 @@ impl<'a> Window<'a> {
         ensure!(!found.is_empty(), outside_window(test));
         let total = found.len();
         let results = found.into_iter().take(most).map(|it| {
-            let (fingerprint, message) = it.failure.map(|it| (it.fingerprint, it.summary)).unzip();
+            let (fingerprint, message) =
+                it.failure.map(|it| (fingerprint_in(&it.fingerprint).to_owned(), it.summary)).unzip();
             ResultRow { fingerprint, message, ..row(&it.run, it.result) }
         });
         let (suite, name) = (test.suite.clone(), test.name.clone());

@@ -26,13 +26,14 @@ pub struct Rule {
     pub file: String,
     pub line: usize,
     #[serde(skip)]
-    compiled: [Lazy; 4],
+    compiled: [Lazy; 5],
 }
 
 const PATTERN: usize = 0;
 const THEN: usize = 1;
 const UNLESS: usize = 2;
 const UNTIL: usize = 3;
+const UNDER: usize = 4;
 
 impl std::ops::Deref for Rule {
     type Target = RuleSpec;
@@ -63,10 +64,23 @@ impl Rule {
         self.find(UNTIL, line).is_some()
     }
 
+    pub fn is_heading(&self, line: Subject) -> bool {
+        self.find(UNDER, line).is_some()
+    }
+
+    /// What `under` captures.
+    pub fn heading_captures(&self, line: Subject) -> Values {
+        self.captures_in([(UNDER, Some(line))])
+    }
+
     /// What `pattern` and `then` capture. `file2` counts as `file`, since a name can stand only once in a pattern.
     pub fn captures(&self, line: Subject, next: Option<Subject>) -> Values {
+        self.captures_in([(PATTERN, Some(line)), (THEN, next)])
+    }
+
+    fn captures_in<const N: usize>(&self, lines: [(usize, Option<Subject>); N]) -> Values {
         let mut values = Values::new();
-        for (which, line) in [(PATTERN, Some(line)), (THEN, next)] {
+        for (which, line) in lines {
             let (Some(pattern), Some(line)) = (self.patterns()[which], line) else { continue };
             let capture = |text| Some((text, self.compiled[which].captures(pattern, text)?));
             let Some((text, captures)) = capture(line.body).or_else(|| capture(line.whole)) else { continue };
@@ -85,8 +99,14 @@ impl Rule {
         values
     }
 
-    pub(super) fn patterns(&self) -> [Option<&str>; 4] {
-        [Some(&self.pattern), self.then.as_deref(), self.unless.as_deref(), self.until.as_deref()]
+    pub(super) fn patterns(&self) -> [Option<&str>; 5] {
+        [
+            Some(&self.pattern),
+            self.then.as_deref(),
+            self.unless.as_deref(),
+            self.until.as_deref(),
+            self.under.as_deref(),
+        ]
     }
 
     fn find(&self, which: usize, line: Subject) -> Option<Matched> {

@@ -23,6 +23,8 @@ pub struct RuleSpec {
     pub block: Shape,
     /// The block runs up to the line that matches.
     pub until: Option<String>,
+    /// Matches the headings above a test that name its file, project or suites.
+    pub under: Option<String>,
     /// Lines above the match that belong to its block.
     #[serde(default)]
     pub before: u8,

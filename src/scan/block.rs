@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::copy::{keep, surroundings};
 use super::extent::extent;
 use super::focus::{self, is_assertion};
+use super::headings;
 use super::row::Emphasis;
 use super::sign::{Sheet, Sign};
 use crate::model::ExcerptLine;
@@ -30,6 +31,8 @@ pub struct Block<'r> {
     pub lines: Vec<ExcerptLine>,
     /// The lines on either side of a block that may not tell the whole story.
     pub surroundings: Vec<ExcerptLine>,
+    /// The lines that its rule's `under` finds above it, outermost first.
+    pub headings: Vec<ExcerptLine>,
     /// The numbers of the line that was recognised, of the last line of its title, and of the one that says why.
     pub anchor: u64,
     pub title_end: u64,
@@ -97,7 +100,8 @@ pub fn read_blocks<'r>(sheet: &Sheet<'_, 'r>, within: Range<usize>, blocks: &mut
             blocks.extend(recent.into_iter().filter(|block| !taken.contains(&block.anchor)));
         }
         index = index.max(rows.end);
-        let block = assemble(sheet, anchor, sign, rows.clone());
+        let headings = sign.rule.map(|rule| headings::above(sheet, anchor, rule, blocks)).unwrap_or_default();
+        let block = Block { headings, ..assemble(sheet, anchor, sign, rows.clone()) };
         match childs_exit(sheet, &block, rows) {
             Some(exit) => blocks.extend([
                 Block { strength: Strength::Faint, headline: exit.anchor, detail: None, ..block.clone() },
@@ -210,6 +214,7 @@ fn assemble<'r>(sheet: &Sheet<'_, 'r>, anchor: usize, sign: Sign<'r>, rows: Rang
         } else {
             Vec::new()
         },
+        headings: Vec::new(),
         anchor: sheet.rows[anchor].number,
         title_end: sheet.rows[title_end].number,
         headline: sheet.rows[headline].number,

@@ -9,6 +9,7 @@ mod exit;
 mod extent;
 mod focus;
 pub mod frames;
+mod headings;
 mod hollow;
 mod lines;
 mod page;

@@ -19,6 +19,7 @@ mod inquiries;
 mod insights;
 #[cfg(feature = "server")]
 pub mod jobs;
+mod keys;
 mod ledger;
 mod location;
 mod pages;

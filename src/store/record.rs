@@ -162,8 +162,8 @@ impl Store {
             ]
         };
         let rows: Vec<_> = tests.drain(..).map(row).collect();
-        let conflict =
-            "ON CONFLICT (id) DO UPDATE SET week = excluded.week WHERE hound_tests.week < excluded.week";
+        let conflict = "ON CONFLICT (id) DO UPDATE SET week = excluded.week, file = excluded.file \
+             WHERE hound_tests.week < excluded.week";
         self.db.write(|| self.db.insert("hound_tests (id, suite, name, file, word, week)", rows, conflict))
     }
 }

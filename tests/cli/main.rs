@@ -28,6 +28,7 @@ mod log;
 mod mcp;
 mod memory;
 mod mock;
+mod namesakes;
 mod output;
 mod provider;
 mod redact;

@@ -55,7 +55,7 @@ impl<'a> Examiner<'a> {
         let origin = traces.first().map(|first| memory.origins.of(report, first)).unwrap_or_default();
         let states_commit = traces.first().is_some_and(|first| memory.origins.states_commit(report, first));
         let mut ids = TestIds::default();
-        traces.iter().flat_map(|trace| &trace.failed).for_each(|(test, id)| ids.insert(test, *id));
+        traces.iter().for_each(|trace| ids.learn(trace));
         let found = report.failed().then(|| {
             memory.clerk.ask(|store| {
                 identify(store, docket, &ids)?;

@@ -4,6 +4,7 @@ mod clerk;
 mod examine;
 mod origin;
 mod settings;
+mod test_keys;
 mod trace;
 
 use std::cell::RefCell;
@@ -17,15 +18,15 @@ pub use trace::{Summing, Trace};
 use super::Request;
 use crate::config::Config;
 use crate::context::ci::CiJob;
-use crate::diagnose::TestName;
 use crate::model::{
-    FailedTest, FailureRecord, FailureRole, History, Kind, Origin, Report, RunOutcome, RunRecord, RunStatus,
-    Seen, Severity, Sighting, SourceClass, TestCase, TestId,
+    FailureRecord, FailureRole, History, Kind, Origin, Report, RunOutcome, RunRecord, RunStatus, Seen,
+    Severity, Sighting, SourceClass, fingerprint_in,
 };
 use crate::redact::Redactor;
 use crate::store::{self, Access, Recorder, Store, StoreError};
 use crate::triage::{self, Docket};
 use clerk::{Clerk, Closing};
+use test_keys::TestKeys;
 use trace::TestIds;
 
 const RECURRENCE_THRESHOLD: u64 = 3;
@@ -90,13 +91,14 @@ impl Memory {
             (self.origins.of(report, first), self.origins.states_commit(report, first));
         let (mut results, mut ids) = (Recorder::default(), TestIds::default());
         for trace in traces {
-            trace.failed.iter().for_each(|(test, id)| ids.insert(test, *id));
+            ids.learn(&trace);
             results.merge(trace.tests);
         }
         let recorded = self.clerk.ask(|store| {
             identify(store, &mut docket, &ids)?;
             let own = Redactor::new(&self.state.policy).seal(origin.clone());
-            let record = record(report, origin, &docket, &ids);
+            let flaky: Vec<_> = report.failure.flaky_tests.iter().collect();
+            let record = record(report, origin, &docket, &TestKeys::read(store, &flaky, &ids)?);
             if report.failed() {
                 self.judge(store, report, &docket, &own, states_commit)?;
             }
@@ -172,35 +174,21 @@ pub fn judge_alone(report: &mut Report, docket: &Docket) {
     docket.conclude(report, &judgements, false);
 }
 
-/// Finds each test among the run's own reports, or else, for one that only a log names, in the store.
+/// Gives each test's subject the ids and the key by which the store knows it.
 fn identify(store: &Store, docket: &mut Docket, own: &TestIds) -> Result<(), StoreError> {
-    let tests = docket.entries.iter().filter_map(|entry| entry.test.as_ref());
-    let unreported: Vec<_> = tests.filter(|test| own.of(test).is_empty()).map(|test| &*test.name).collect();
-    let mut stored = TestIds::default();
-    if !unreported.is_empty() {
-        for known in store.tests_like(unreported)? {
-            let case =
-                TestCase { suite: known.suite, name: known.name, file: known.file, ..TestCase::default() };
-            stored.insert(&trace::spelled(TestName::of_case(&case)), known.id);
-        }
-    }
-    for entry in &mut docket.entries {
-        let Some(test) = &entry.test else { continue };
-        entry.subject.tests = own.of(test);
-        if entry.subject.tests.is_empty() {
-            // Several tests of one name are namesakes, and another's pass must not count for this one.
-            let found = Some(stored.of(test)).filter(|found| found.len() == 1).unwrap_or_default();
-            entry.subject.tests = found.into_iter().chain([as_logged(test)]).collect();
-        }
+    let (tests, subjects): (Vec<_>, Vec<_>) = docket
+        .entries
+        .iter_mut()
+        .filter_map(|entry| Some((entry.test.as_ref()?, &mut entry.subject)))
+        .unzip();
+    let keys = TestKeys::read(store, &tests, own)?;
+    for (test, subject) in tests.iter().zip(subjects) {
+        (subject.tests, subject.fingerprint) = (keys.ids(test), keys.key(test, &subject.fingerprint));
     }
     Ok(())
 }
 
-fn as_logged(test: &FailedTest) -> TestId {
-    TestId::of(if test.suite.is_empty() { &test.file } else { &test.suite }, &test.name)
-}
-
-fn record(report: &Report, origin: Origin, docket: &Docket, ids: &TestIds) -> RunRecord {
+fn record(report: &Report, origin: Origin, docket: &Docket, flaky: &TestKeys) -> RunRecord {
     let incidents: Vec<_> = triage::failures(report).collect();
     let listed = docket.entries.iter().enumerate().map(|(at, entry)| {
         let (incident, is_incident) = (entry.failure.map(|at| incidents[at]), at < incidents.len());
@@ -212,7 +200,9 @@ fn record(report: &Report, origin: Origin, docket: &Docket, ids: &TestIds) -> Ru
                 .filter(|_| is_incident)
                 .map_or(&entry.subject.fingerprint, |it| &it.fingerprint)
                 .clone(),
-            incident_fingerprint: incident.map_or(&entry.subject.fingerprint, |it| &it.fingerprint).clone(),
+            incident_fingerprint: incident
+                .map_or(fingerprint_in(&entry.subject.fingerprint), |it| &it.fingerprint)
+                .to_owned(),
             test_id: test.and(entry.subject.tests.first().copied()),
             kind: incident.map_or(Kind::TestFailure, |it| it.kind),
             severity: if is_main {
@@ -231,9 +221,9 @@ fn record(report: &Report, origin: Origin, docket: &Docket, ids: &TestIds) -> Ru
     });
     let retried = report.failure.flaky_tests.iter().map(|test| FailureRecord {
         role: FailureRole::Retried,
-        fingerprint: test.fingerprint.clone(),
+        fingerprint: flaky.key(test, &test.fingerprint),
         incident_fingerprint: test.fingerprint.clone(),
-        test_id: Some(ids.of(test).first().copied().unwrap_or_else(|| as_logged(test))),
+        test_id: flaky.ids(test).first().copied(),
         kind: Kind::Flaky,
         severity: Severity::Low,
         component: String::new(),

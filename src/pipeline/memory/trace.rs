@@ -1,5 +1,6 @@
 //! What the store needs of an input beyond its diagnosis.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 
 use flate2::Crc;
@@ -28,22 +29,41 @@ impl Trace {
     }
 }
 
-pub fn spelled(TestName { name, suite, file }: TestName) -> FailedTest {
+pub fn spelled(TestName { name, suite, file, .. }: TestName) -> FailedTest {
     FailedTest { name, suite, file, ..FailedTest::default() }
 }
 
 /// Finds a test's ids under any spelling of its name.
 #[derive(Default)]
-pub struct TestIds(TestIndex<(TestId, String, String)>);
+pub struct TestIds {
+    index: TestIndex<(TestId, String, String)>,
+    /// How many results the run has under the id of each failed test.
+    results: HashMap<TestId, usize>,
+}
 
 impl TestIds {
+    pub fn learn(&mut self, trace: &Trace) {
+        for (test, id) in &trace.failed {
+            self.insert(test, *id);
+            self.results.entry(*id).or_default();
+        }
+        for result in trace.tests.results().iter().filter(|_| !trace.failed.is_empty()) {
+            self.results.entry(result.test).and_modify(|count| *count += 1);
+        }
+    }
+
+    /// Tests in several files of the run have this id, or one test ran several times.
+    pub fn is_shared(&self, id: TestId) -> bool {
+        self.results.get(&id).is_some_and(|&count| count > 1)
+    }
+
     pub fn insert(&mut self, test: &FailedTest, id: TestId) {
-        self.0.insert(test, (id, test.suite.clone(), test.name.clone()));
+        self.index.insert(test, (id, test.suite.clone(), test.name.clone()));
     }
 
     /// The very same spelling if there is one, as likeness could take in a namesake.
     pub fn of(&self, test: &FailedTest) -> Vec<TestId> {
-        let mut found: Vec<_> = self.0.find(test).collect();
+        let mut found: Vec<_> = self.index.find(test).collect();
         let is_exact =
             |(_, suite, name): &&(TestId, String, String)| *suite == test.suite && *name == test.name;
         if found.iter().any(is_exact) {
