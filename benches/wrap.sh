@@ -11,6 +11,7 @@ fixtures=$(realpath "$(dirname "$0")/../fixtures")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export HOUND_CAPTURE_DIR=$scratch/captures
 
 # repeated PATTERN MEGABYTES: prints the fixtures of that name until it has printed as much.
 repeated() {
@@ -29,9 +30,10 @@ repeated 'fail*.log' "$megabytes" >flood.log
 measure() {
     local name=$1 expected=$2 code=0
     shift 2
-    /usr/bin/time -q -a -o "$name" -f '%e %U %S %M' "$@" <big.log >/dev/null || code=$?
+    # Standard output that went by itself to /dev/null would not be masked.
+    /usr/bin/time -q -a -o "$name" -f '%e %U %S %M' "$@" <big.log >/dev/null 2>&1 || code=$?
     ((code == expected)) || { echo "$name: exit code $code" >&2; exit 1; }
-    rm -rf .hound
+    rm -rf captures
 }
 
 # In turn, so that a change in the machine's load falls on all of them.

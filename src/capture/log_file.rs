@@ -69,8 +69,8 @@ impl LogFile {
         if self.length > self.cap.bytes { self.shorten(passed) } else { Ok(()) }
     }
 
-    /// Moves all that there is of the log to another disk, after [`Self::finish`] has failed.
-    pub fn rescue(&mut self, path: &Path) -> io::Result<()> {
+    /// Moves all that there is of the log to another place, after [`Self::finish`], even if that has failed.
+    pub fn move_to(&mut self, path: &Path) -> io::Result<()> {
         let mut new = open(path)?;
         if let Some(mut old) = self.file.as_ref() {
             old.rewind()?;
@@ -158,7 +158,7 @@ mod tests {
     const CAUSE: &str = "src/cart.c:41:12: error: 'discount' undeclared (first use in this function)\n";
 
     fn cap(search_time: Duration) -> Cap {
-        Cap { search_time, ..Cap::new(CAP, Vec::new()) }
+        Cap { bytes: CAP, search_time, ..Cap::of_mib(1, Vec::new()) }
     }
 
     fn stored(pieces: &[String], passed: bool) -> String {

@@ -9,19 +9,27 @@ use std::time::{Duration, Instant};
 
 use signal_hook::consts::SIGTERM;
 
-use super::process::{self, Process, Signals};
-use super::relay::{Output, Relay, Relayed};
+use super::process::{self, Group, Process, Received, Signals, Source, Terminals};
+use super::relay::{Outlet, Output, Relay, Relayed};
 
 /// How often deadlines are looked at. A signal or the end of the output wakes the loop at once.
 const TICK: Duration = Duration::from_millis(50);
+/// While keys are sent on to the command.
+const KEY_TICK: Duration = Duration::from_millis(8);
+const USUAL_GRACE: Duration = Duration::from_secs(5);
+/// How long Hound waits for processes that hold the output after the command has ended. What they write later
+/// is still passed on, but not stored. After a failure it may be the cause, on its way through a `tee`.
+const LINGER: Duration = Duration::from_millis(200);
+const LINGER_AFTER_FAILURE: Duration = Duration::from_secs(1);
 /// How long a reader that takes nothing can hold up the end of a command that was stopped.
-const STALLED_READER: Duration = Duration::from_millis(1500);
+const STALLED_READER: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Limits {
     pub timeout: Option<Duration>,
-    /// From asking the process group to stop until killing it.
-    pub grace: Duration,
+    /// From asking the process group to stop until killing it. Without one, a signal is only passed on, and the
+    /// command ends when it sees fit.
+    pub grace: Option<Duration>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,136 +55,186 @@ impl Ending {
 
 #[derive(Debug)]
 pub struct Finished {
+    /// What counts as evidence: a command that was interrupted has not passed, whatever its code.
     pub ending: Ending,
+    /// What a shell would have seen without Hound, unless Hound ended the command or cut its output short.
+    pub own_ending: Ending,
     pub relayed: Relayed,
 }
 
 pub(super) enum Event {
-    Signal(i32),
+    Signal(Received),
     OutputEnded,
 }
 
 /// The first signal that asked Hound to stop, for work that cannot wait for events.
 pub type Interruption = Arc<OnceLock<i32>>;
 
-/// Runs commands, one at a time. While it exists, the signals that would end Hound end the running
-/// command instead, so that the caller can clean up. A signal between two commands stops the next.
+/// Runs commands, one at a time. While it exists, the signals that would end Hound go to the running
+/// command instead, so that the caller can clean up. A signal between two commands goes to the next.
 pub struct Runner {
     events: Receiver<Event>,
     sender: Sender<Event>,
     interruption: Interruption,
+    shares_group: bool,
     _signals: Signals,
 }
 
 impl Runner {
+    /// Each command gets a process group of its own.
     pub fn new() -> io::Result<Self> {
+        Self::listen(false)
+    }
+
+    /// For one command that takes Hound's place in a shell's job. At a terminal it shares Hound's process group,
+    /// unless the limits call for stopping all its processes.
+    pub fn in_place(limits: Limits) -> io::Result<Self> {
+        Self::listen(limits.timeout.is_none() && limits.grace.is_none() && process::is_at_terminal())
+    }
+
+    fn listen(shares_group: bool) -> io::Result<Self> {
         let (sender, events) = mpsc::channel();
         let interruption = Interruption::default();
         let (noted, forward) = (Arc::clone(&interruption), sender.clone());
-        let signals = Signals::listen(move |signal| {
-            if process::asks_to_stop(signal) {
-                noted.get_or_init(|| signal);
+        let signals = Signals::listen(shares_group, move |received| {
+            if process::asks_to_stop(received.signal) {
+                noted.get_or_init(|| received.signal);
             }
-            let _ = forward.send(Event::Signal(signal));
+            let _ = forward.send(Event::Signal(received));
         })?;
-        Ok(Self { _signals: signals, events, sender, interruption })
+        Ok(Self { _signals: signals, events, sender, interruption, shares_group })
     }
 
     pub fn interruption(&self) -> Interruption {
         Arc::clone(&self.interruption)
     }
 
-    /// Runs `command` in a process group of its own. Its standard input is Hound's, unless it sets
-    /// another. An error means that it could not be started.
+    /// The standard input of `command` is Hound's, unless it sets another. An error means that it could not be
+    /// started.
     pub fn run(&self, command: Command, limits: Limits, output: Output) -> io::Result<Finished> {
         self.run_until(command, limits, output, None)
     }
 
     /// With `cancelled`, the command runs behind an interface: setting the flag stops it as SIGTERM would,
     /// and it is not lent the terminal. If it reaches for that, it ends as killed by the signal that it got.
-    pub fn run_until(
+    pub(super) fn run_until(
         &self,
         mut command: Command,
         limits: Limits,
         output: Output,
         cancelled: Option<&AtomicBool>,
     ) -> io::Result<Finished> {
-        let (out, out_writer) = io::pipe()?;
-        let (err, err_writer) = match output.has_one_destination() {
-            true => (None, out_writer.try_clone()?),
-            false => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
+        let group = match cancelled {
+            Some(_) => Group::Hidden,
+            None if self.shares_group => Group::Shared,
+            None => Group::Own,
         };
-        command.stdout(out_writer).stderr(err_writer);
-        let mut process = Process::spawn(command, cancelled.is_none())?;
-        let relay = Relay::of_pipes(out, err, output, self.sender.clone()).inspect_err(|_| process.kill())?;
-        Ok(self.supervise(&mut process, &relay, limits, cancelled))
+        // A key that was pressed before the command existed has not reached it.
+        let early: Vec<_> = self.events.try_iter().collect();
+        let outlets = output.outlets();
+        let (sources, terminals) = process::connect(&mut command, &outlets)?;
+        let mut process = Process::spawn(command, group)?;
+        let relay =
+            Relay::start(sources, &outlets, output, self.sender.clone()).inspect_err(|_| process.kill())?;
+        for event in early {
+            if let Event::Signal(received) = event {
+                let _ = self.sender.send(Event::Signal(Received { is_from_key: false, ..received }));
+            }
+        }
+
+        let (own_ending, mut stop) = self.supervise(&mut process, terminals, &relay, limits, cancelled);
+        relay.wind_down(if own_ending == Ending::Exited(0) { LINGER } else { LINGER_AFTER_FAILURE });
+        let relayed = self.drain(&relay, &mut stop, |received| process.pass_on(received));
+        let ending = stop.unwrap_or(own_ending);
+        let own_ending = if relayed.is_some() { own_ending } else { ending };
+        Ok(Finished { ending, own_ending, relayed: relayed.unwrap_or_default() })
     }
 
     /// Passes on Hound's own standard input, to its end.
-    pub fn read_stdin(&self, output: Output) -> io::Result<Finished> {
-        let relay = Relay::of_stdin(output, self.sender.clone())?;
+    pub(super) fn read_stdin(&self, output: Output) -> io::Result<Finished> {
+        let (source, outlet) = (Source::of_standard_input()?, Outlet::for_standard_input());
+        let relay = Relay::start(vec![source], &[outlet], output, self.sender.clone())?;
         let mut interruption = None;
-        let relayed = self.drain(&relay, &mut interruption, |_| {});
-        Ok(Finished { ending: interruption.unwrap_or(Ending::Exited(0)), relayed })
+        let relayed = self.drain(&relay, &mut interruption, |_| {}).unwrap_or_default();
+        let ending = interruption.unwrap_or(Ending::Exited(0));
+        Ok(Finished { ending, own_ending: ending, relayed })
     }
 
+    /// Waits for the command's end. Gives that, and the reason if it was asked to stop.
     fn supervise(
         &self,
         process: &mut Process,
+        mut terminals: Terminals,
         relay: &Relay,
         limits: Limits,
         cancelled: Option<&AtomicBool>,
-    ) -> Finished {
+    ) -> (Ending, Option<Ending>) {
         let started = Instant::now();
-        let (mut own_ending, mut stop, mut stopped_at, mut killed) = (None, None, None, false);
-        let own_ending = loop {
-            own_ending = own_ending.or_else(|| process.poll());
-            // After a stop, the rest of the group has its share of the grace period too.
-            if let Some(ending) = own_ending.filter(|_| stop.is_none() || killed || process.is_gone()) {
-                break ending;
+        let (mut own_ending, mut stop, mut kill_at, mut killed) = (None, None, None, false);
+        let mut timed_out = false;
+        loop {
+            own_ending = own_ending.or_else(|| {
+                process.poll(|process| {
+                    relay.catch_up();
+                    terminals.attend(process);
+                })
+            });
+            let tick = if terminals.attend(process) { KEY_TICK } else { TICK };
+            // The rest of the group has its share of a grace period too.
+            if let Some(ending) = own_ending.filter(|_| kill_at.is_none() || killed || process.is_gone()) {
+                let was_ended = timed_out || killed;
+                return (stop.filter(|_| was_ended).unwrap_or(ending), stop);
             }
-            if stop.is_none() && limits.timeout.is_some_and(|timeout| started.elapsed() >= timeout) {
-                stop = Some(Ending::TimedOut);
+            if kill_at.is_none() && limits.timeout.is_some_and(|timeout| started.elapsed() >= timeout) {
+                (stop, timed_out) = (Some(Ending::TimedOut), true);
                 process.terminate();
             }
             if stop.is_none() && cancelled.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 stop = Some(Ending::Interrupted(SIGTERM));
                 process.terminate();
             }
-            if stop.is_some() && stopped_at.get_or_insert_with(Instant::now).elapsed() >= limits.grace {
+            if kill_at.is_some_and(|time| Instant::now() >= time) {
                 killed = true;
                 process.kill();
             }
-            self.wait(&mut stop, |signal| process.pass_on(signal));
-        };
-        relay.wind_down();
-        let relayed = self.drain(relay, &mut stop, |signal| process.pass_on(signal));
-        Finished { ending: stop.unwrap_or(own_ending), relayed }
-    }
-
-    /// Waits for the end of the output. A slow reader may take its time, unless Hound has been stopped.
-    fn drain(&self, relay: &Relay, stop: &mut Option<Ending>, mut pass_on: impl FnMut(i32)) -> Relayed {
-        let mut stopped_at = None;
-        loop {
-            if let Some(relayed) = relay.result() {
-                return relayed;
-            }
-            if stop.is_some() {
-                relay.wind_down();
-                if stopped_at.get_or_insert_with(Instant::now).elapsed() >= STALLED_READER {
-                    return Relayed::default();
-                }
-            }
-            self.wait(stop, &mut pass_on);
+            self.wait(tick, &mut stop, |received| {
+                terminals.attend(process);
+                process.pass_on(received);
+            });
+            let grace = limits.grace.or(timed_out.then_some(USUAL_GRACE)).filter(|_| stop.is_some());
+            kill_at = kill_at.or(grace.and_then(|grace| Instant::now().checked_add(grace)));
         }
     }
 
-    fn wait(&self, stop: &mut Option<Ending>, mut pass_on: impl FnMut(i32)) {
-        if let Ok(Event::Signal(signal)) = self.events.recv_timeout(TICK) {
-            if process::asks_to_stop(signal) {
-                *stop = Some(Ending::Interrupted(signal));
+    /// Waits for the end of the output. A slow reader may take its time, unless Hound has been stopped; then
+    /// this may give up.
+    fn drain(
+        &self,
+        relay: &Relay,
+        stop: &mut Option<Ending>,
+        mut pass_on: impl FnMut(Received),
+    ) -> Option<Relayed> {
+        let mut stopped_at = None;
+        loop {
+            if let Some(relayed) = relay.result() {
+                return Some(relayed);
             }
-            pass_on(signal);
+            if stop.is_some() {
+                relay.wind_down(LINGER);
+                if stopped_at.get_or_insert_with(Instant::now).elapsed() >= STALLED_READER {
+                    return None;
+                }
+            }
+            self.wait(TICK, stop, &mut pass_on);
+        }
+    }
+
+    fn wait(&self, timeout: Duration, stop: &mut Option<Ending>, mut pass_on: impl FnMut(Received)) {
+        if let Ok(Event::Signal(received)) = self.events.recv_timeout(timeout) {
+            if process::asks_to_stop(received.signal) {
+                *stop = Some(Ending::Interrupted(received.signal));
+            }
+            pass_on(received);
         }
     }
 }

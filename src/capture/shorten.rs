@@ -37,7 +37,10 @@ pub struct Cap {
 }
 
 impl Cap {
-    pub fn new(bytes: u64, rules: Vec<PathBuf>) -> Self {
+    pub const USUAL_MIB: u32 = 16;
+
+    pub fn of_mib(mib: u32, rules: Vec<PathBuf>) -> Self {
+        let bytes = u64::from(mib) << 20;
         Self { bytes, rules, search_time: SEARCH_TIME, interruption: Interruption::default() }
     }
 }

@@ -1,5 +1,6 @@
 //! A capture: the log of one command, and the sidecar that says how it ended.
 
+use std::fs;
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -14,7 +15,7 @@ use super::runner::{Ending, Finished};
 use super::shorten::Cap;
 use super::sidecar::{Git, SCHEMA_VERSION, Sidecar, is_sidecar};
 use crate::atomic;
-use crate::redact::{Policy, Redactor};
+use crate::redact::Redactor;
 use crate::sync::lock;
 
 /// What is captured.
@@ -49,12 +50,12 @@ pub struct Stored {
 
 impl Capture {
     /// Never fails: what goes wrong is told by [`Self::finish`].
-    pub fn start(subject: Subject, destination: Destination, cap: Cap, policy: &Policy) -> Self {
-        let (Subject { command, name, directory }, mut redactor) = (subject, Redactor::new(policy));
+    pub fn start(subject: Subject, destination: Destination, cap: Cap, redactor: &Redactor) -> Self {
+        let (Subject { command, name, directory }, mut redactor) = (subject, redactor.clone());
         let name = redactor.scrub(name.as_deref().or(command.program()).unwrap_or("stdin"));
         let (git, now) = (Git::around(&directory, &mut redactor), Timestamp::now());
-        let path = destination.log_path(&name, now);
-        let log = LogFile::create(&path, destination.prepare(), cap);
+        let (path, prepared) = destination.first_path(&name, now);
+        let log = LogFile::create(&path, prepared, cap);
         let created = path.metadata().and_then(|it| it.modified()).ok().filter(|_| log.is_sound());
         let sidecar = Sidecar {
             schema_version: SCHEMA_VERSION,
@@ -62,7 +63,7 @@ impl Capture {
             step_name: command.to_string(),
             started_at: format!("{now:.6}"),
             cwd: redactor.scrub(&directory.to_string_lossy()),
-            redacted: policy.is_enabled(),
+            redacted: redactor.policy().is_enabled(),
             name,
             command,
             git,
@@ -82,8 +83,8 @@ impl Capture {
         self.log.clone()
     }
 
-    /// Stores and returns what a shell would say of a command that cannot be started, with a shell's code.
-    pub fn not_started(&self, error: &io::Error) -> (Finished, String) {
+    /// What a shell would say of a command that cannot be started, with a shell's code.
+    pub fn not_started(&self, error: &io::Error) -> (Ending, String) {
         let program = self.sidecar.command.0.first().map_or("", String::as_str);
         let is_script = program.contains('/') && Path::new(&self.sidecar.cwd).join(program).is_file();
         let (code, message) = match error.kind() {
@@ -93,19 +94,27 @@ impl Capture {
             ErrorKind::NotFound => (127, format!("{program}: command not found")),
             _ => (126, format!("{program}: {error}")),
         };
-        let _ = writeln!(self.file(), "{message}");
-        (Finished { ending: Ending::Exited(code), relayed: Default::default() }, message)
+        (Ending::Exited(code), message)
     }
 
     /// If the destination has failed and the log is `needed`, it goes to the system's temporary folder.
     pub fn finish(mut self, finished: &Finished, needed: bool) -> Stored {
         self.sidecar.conclude(finished, self.started);
+        // The command may have named one of its own words as secret.
+        if !self.redactor.learnt_values().is_empty() {
+            self.sidecar.command = CommandLine::redacted(&self.sidecar.command.0, &mut self.redactor);
+            self.sidecar.step_name = self.sidecar.command.to_string();
+        }
         // Shortening a large log takes a while, and a runner that cancels a job does not wait for it.
         if self.file().is_sound() {
             let _ = self.write_sidecar();
         }
         let passed = self.sidecar.exit_code == Some(0);
         let settled = self.file().finish(passed, || self.destination.prepare());
+        let settled = match self.destination.last_path(&self.path) {
+            Some(path) => self.destination.prepare().and_then(|()| self.move_to(path)),
+            None => settled,
+        };
         let problem = settled.and_then(|()| self.write_sidecar()).err();
         let problem =
             problem.map(|error| format!("cannot store the log as {}: {error}", self.path.display()));
@@ -115,10 +124,17 @@ impl Capture {
         Stored { log: is_stored.then_some(self.path), problem, is_shortened, unsearched }
     }
 
+    fn move_to(&mut self, path: PathBuf) -> io::Result<()> {
+        let first = std::mem::replace(&mut self.path, path);
+        self.file().move_to(&self.path)?;
+        let _ = [first.with_extension("json"), first].map(fs::remove_file);
+        Ok(())
+    }
+
     fn rescue(&mut self) -> io::Result<()> {
         let folder = tempfile::Builder::new().prefix("hound-").tempdir()?;
         self.path = folder.path().join("command.log");
-        self.file().rescue(&self.path)?;
+        self.file().move_to(&self.path)?;
         self.write_sidecar()?;
         let _ = folder.keep();
         Ok(())

@@ -1,7 +1,7 @@
 //! `hound analyze`
 
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 
@@ -13,8 +13,8 @@ use super::send::SendArgs;
 use super::{Exit, console, github_output};
 use crate::config::WORKSPACE;
 use crate::model::RunStatus;
-use crate::pipeline::{self, Outcome, Request, folders};
-use crate::render;
+use crate::pipeline::{self, Outcome, Request, capture_folders, folders};
+use crate::{capture, ingest, render};
 
 pub const EXIT_CODES: &str = "Exit codes: 0 nothing failed, 1 a failure was found, \
     2 bad usage, settings or input, 3 internal or delivery error.";
@@ -86,9 +86,16 @@ fn inputs(named: Vec<PathBuf>) -> anyhow::Result<(Vec<PathBuf>, PathBuf)> {
     if !named.is_empty() {
         return Ok((named, DEFAULT_OUTPUT_DIR.into()));
     }
-    let workspace = Path::new(WORKSPACE);
-    ensure!(workspace.is_dir(), "name a log, a report or a directory to analyze, or - for standard input");
-    Ok((vec![workspace.to_owned()], folders::workspace_results()))
+    let mut paths = capture_folders::existing();
+    paths.retain(|folder| !capture::stored_in(folder).is_empty());
+    // Beside captures, a `.hound` folder with nothing to read is no mistake.
+    let workspace = [PathBuf::from(WORKSPACE)];
+    let has_inputs = || ingest::discover(&workspace).iter().any(|found| !found.inputs.is_empty());
+    if workspace[0].is_dir() && (paths.is_empty() || has_inputs()) {
+        paths.splice(..0, workspace);
+    }
+    ensure!(!paths.is_empty(), "name a log, a report or a directory to analyze, or - for standard input");
+    Ok((paths, folders::workspace_results()))
 }
 
 pub fn exit_code(outcome: &Outcome, exit_zero: bool) -> Exit {

@@ -1,16 +1,23 @@
 //! `hound clean`
 
+use std::fs;
+
 use anyhow::Context;
 
 use super::options::StoreArgs;
 use super::{Exit, Internal, console};
-use crate::pipeline::{folders, run_store};
+use crate::capture;
+use crate::pipeline::{capture_folders, folders, run_store};
 use crate::render::count;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     store: StoreArgs,
+
+    /// Also remove the logs that `hound log` keeps for this directory
+    #[arg(long)]
+    captures: bool,
 
     /// Do not ask first
     #[arg(short, long)]
@@ -20,8 +27,14 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let roots = args.store.run_roots();
     let stored = run_store::owned_in(&roots)?;
-    let what = format!("{} from {}", count(stored.len(), "run"), folders::listed(&roots, "and"));
-    if !stored.is_empty() && !args.yes && !console::confirm("remove", &what)? {
+    let mut what = format!("{} from {}", count(stored.len(), "run"), folders::listed(&roots, "and"));
+    let mut logs = Vec::new();
+    if args.captures {
+        let capture_folders = [capture_folders::existing(), vec![folders::CAPTURES.into()]].concat();
+        logs.extend(capture_folders.iter().flat_map(|folder| capture::stored_in(folder)));
+        what += &format!(", and {}", count(logs.len(), "capture"));
+    }
+    if stored.len() + logs.len() > 0 && !args.yes && !console::confirm("remove", &what)? {
         return Ok(Exit::Success);
     }
     for run in &stored {
@@ -31,6 +44,13 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
                 run.directory.display()
             ));
         }
+    }
+    for file in logs
+        .into_iter()
+        .flat_map(|log| [log.clone(), log.with_extension("json")])
+        .filter(|file| file.exists())
+    {
+        fs::remove_file(&file).with_context(|| Internal(format!("cannot remove {}", file.display())))?;
     }
     console::say(format_args!("removed {what}"))?;
     Ok(Exit::Success)

@@ -1,12 +1,11 @@
 //! `hound log`, and the part of `hound run` that is the same.
 
-use std::env;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::process::{self, Command};
-use std::time::{Duration, SystemTime};
+use std::process;
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
@@ -14,19 +13,19 @@ use super::analysis_args::AnalysisArgs;
 use super::options::at_least;
 use super::{Exit, Internal, console, github_output};
 use crate::capture::{
-    self, Cap, Capture, CommandLine, Destination, Echo, Ending, Finished, Limits, Output, Runner, Stored,
-    Subject,
+    self, Attachment, Cap, Captured, CommandLine, Destination, Echo, Ending, Finished, Limits, Runner,
+    Wrapper,
 };
 use crate::config::Config;
 use crate::context::ci::CiJob;
 use crate::model::SourceClass;
-use crate::pipeline::folders::{self, CAPTURES};
-use crate::pipeline::{self, BaselineError, Posture, Progress, Request};
+use crate::pipeline::{self, BaselineError, Posture, Progress, Request, folders};
 use crate::redact::Redactor;
 use crate::render;
 
 pub const SIGINT: i32 = 2;
 const SIGPIPE: i32 = 13;
+const MASKED_PIPE: &str = "hound masked secrets in the piped output; --raw-console passes it on unchanged";
 
 pub const EXIT_CODES: &str = "Exit codes: the command's own; 128+N for signal N, 124 for --timeout, \
     127 or 126 if it cannot be started, 2 for bad usage.";
@@ -41,6 +40,10 @@ pub struct Args {
     /// Stop the command after this long: 90, 90s, 15m or 2h
     #[arg(long, value_name = "TIME", value_parser = duration, requires = "command")]
     timeout: Option<Duration>,
+
+    /// Hound starts itself with this, to pass on the output of processes that a command left running
+    #[arg(long, hide = true, conflicts_with = "command")]
+    late_output: bool,
 
     #[command(flatten)]
     wrap: WrapArgs,
@@ -60,21 +63,21 @@ pub struct WrapArgs {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 
-    /// Store the logs in this folder, of which the newest 50 are kept
-    #[arg(long, value_name = "DIR", env = "HOUND_CAPTURE_DIR", default_value = CAPTURES)]
-    capture_dir: PathBuf,
+    /// Store the logs in this folder, of which the newest 50 are kept [default: one under ~/.local/state/hound]
+    #[arg(long, value_name = "DIR", env = "HOUND_CAPTURE_DIR")]
+    capture_dir: Option<PathBuf>,
 
     /// Past this size, the stored log loses its middle, except for what may be a cause
-    #[arg(long, value_name = "MIB", default_value_t = 16, value_parser = at_least::<u32>(1))]
+    #[arg(long, value_name = "MIB", default_value_t = Cap::USUAL_MIB, value_parser = at_least::<u32>(1))]
     max_log_mib: u32,
 
-    /// Pass the output on unchanged; the stored log is still redacted
+    /// Pass the output on with its secrets; the stored log is still redacted
     #[arg(long)]
     raw_console: bool,
 
-    /// How long a command has to stop before it is killed
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "5s")]
-    grace: Duration,
+    /// Kill a command that takes longer than this to stop [default: 5s after --timeout, never after a signal]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    grace: Option<Duration>,
 
     /// Store the analysis here [default: hound-output, or .hound/results after `hound init`]
     #[arg(long, alias = "out", value_name = "DIR")]
@@ -92,6 +95,12 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
+    if args.late_output {
+        if capture::relay_late_output().context(Internal("cannot pass on late output".to_owned()))? {
+            console::note(MASKED_PIPE);
+        }
+        return Ok(Exit::Success);
+    }
     ensure!(
         !args.command.is_empty() || !io::stdin().is_terminal(),
         "name a command, as in `hound log -- make test`, or pipe a log in"
@@ -102,60 +111,49 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 /// Runs the command, or without one reads standard input, and ends the process with its code.
 /// Returns only an error that came before the command.
 pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> anyhow::Result<Exit> {
-    let limits = Limits { timeout: timeout.filter(|it| !it.is_zero()), grace: args.grace };
+    let limits = Limits { timeout: timeout.filter(|time| !time.is_zero()), grace: args.grace };
     let job = Job::prepare(args)?;
-    let mut redactor = Redactor::new(&job.posture.policy);
-    let line = CommandLine::redacted(command, &mut redactor);
-    let program = line.0.first().cloned().unwrap_or_default();
+    let line = CommandLine::redacted(command, &mut Redactor::new(&job.posture.policy));
+    let (program, is_stdin) = (line.0.first().cloned().unwrap_or_default(), command.is_empty());
 
-    // From here on, a signal ends the command and leaves Hound to finish the capture.
-    let runner = Runner::new().context(Internal("cannot listen for signals".to_owned()))?;
-    let subject =
-        Subject { command: line, name: job.name.clone(), directory: env::current_dir().unwrap_or_default() };
-    let interruption = runner.interruption();
-    let cap = Cap { interruption: interruption.clone(), ..job.cap.clone() };
-    let capture = Capture::start(subject, job.destination.clone(), cap, &job.posture.policy);
-    let output = Output { redactor, echo: job.echo, log: capture.log() };
-    let mut finished = match command.split_first() {
-        None => runner.read_stdin(output).context(Internal("cannot read standard input".to_owned()))?,
-        Some((name, arguments)) => {
-            let mut child = Command::new(name);
-            child.args(arguments);
-            runner.run(child, limits, output).unwrap_or_else(|error| {
-                let (finished, message) = capture.not_started(&error);
-                console::error(message);
-                finished
-            })
-        }
+    // From here on, a signal goes to the command and leaves Hound to finish the capture.
+    let runner = Runner::in_place(limits).context(Internal("cannot listen for signals".to_owned()))?;
+    let wrapper = Wrapper {
+        words: command.to_vec(),
+        directory: None,
+        name: job.name.clone(),
+        destination: job.destination.clone(),
+        cap: job.cap.clone(),
+        limits,
+        policy: &job.posture.policy,
+        attachment: Attachment::Foreground(job.echo),
     };
+    let ended = wrapper.run(&runner).context(Internal("cannot read standard input".to_owned()))?;
+    if let Some(message) = &ended.not_started {
+        console::error(message);
+    }
 
-    let mut code = exit_code(&finished, command.is_empty());
+    let (mut ending, mut code) = (ended.finished.own_ending, exit_code(&ended.finished, is_stdin));
     // Not even a bug of Hound's may cost the command its code.
     let _ = panic::catch_unwind(AssertUnwindSafe(|| {
-        let has_failed = finished.ending.code() != 0 || command.is_empty();
-        let is_cancelled = matches!(finished.ending, Ending::Interrupted(_))
-            || (finished.relayed.reader_left && code == 128 + SIGPIPE);
-        let since = capture.started_on_disk;
-        let stored = capture.finish(&finished, has_failed && !is_cancelled);
+        let (interruption, captured) = (runner.interruption(), ended.store());
         drop(runner);
+        let is_cancelled = captured.finished.is_cancelled();
         // A signal that came while the log was being shortened.
         if let Some(&signal) = interruption.get().filter(|_| !is_cancelled) {
-            finished.ending = Ending::Interrupted(signal);
-            code = finished.ending.code();
+            ending = Ending::Interrupted(signal);
+            code = ending.code();
             return;
         }
-        if command.is_empty() && code == 0 && stored.problem.is_some() {
+        if is_stdin && code == 0 && captured.stored.problem.is_some() {
             code = Exit::Internal as i32;
         }
-        tell(&program, &finished, &stored, limits);
-        let Some(log) = stored.log.as_ref().filter(|_| job.analyze && !is_cancelled) else { return };
-        if !has_failed {
-            job.remember(log, since);
-        } else if let Err(error) = job.diagnose(log, stored.is_shortened, since) {
-            console::error(format_args!("cannot analyze {}: {error:#}", log.display()));
+        tell(&program, &captured, limits);
+        if job.analyze && !is_cancelled {
+            job.analyze(&captured, is_stdin);
         }
     }));
-    if finished.ending == Ending::Interrupted(SIGINT) || finished.ending == Ending::Killed(SIGINT) {
+    if ending == Ending::Interrupted(SIGINT) || ending == Ending::Killed(SIGINT) {
         capture::end_as_interrupted();
     }
     process::exit(code)
@@ -163,7 +161,7 @@ pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> 
 
 /// Output that never arrived is a failure, as it would have been for the command itself.
 fn exit_code(finished: &Finished, is_stdin: bool) -> i32 {
-    match finished.ending.code() {
+    match finished.own_ending.code() {
         0 if finished.relayed.error.is_some() => Exit::Internal as i32,
         0 if finished.relayed.reader_left && is_stdin => 128 + SIGPIPE,
         code => code,
@@ -171,8 +169,12 @@ fn exit_code(finished: &Finished, is_stdin: bool) -> i32 {
 }
 
 /// What the command could not say for itself.
-fn tell(program: &str, finished: &Finished, stored: &Stored, limits: Limits) {
-    match finished.ending {
+fn tell(program: &str, captured: &Captured, limits: Limits) {
+    let Finished { ending, relayed, .. } = &captured.finished;
+    if relayed.masked_pipe {
+        console::note(MASKED_PIPE);
+    }
+    match *ending {
         // The reader may have stalled, and then a word more would hold Hound for ever.
         Ending::Interrupted(_) => return,
         Ending::TimedOut => {
@@ -185,20 +187,13 @@ fn tell(program: &str, finished: &Finished, stored: &Stored, limits: Limits) {
         }
         Ending::Exited(_) => {}
     }
-    if let Some(error) = &finished.relayed.error {
+    if let Some(error) = &relayed.error {
         console::error(format_args!("some output could not be passed on: {error}"));
     }
-    if stored.unsearched > 0 && finished.ending.code() != 0 {
-        console::warn(format_args!(
-            "{} MiB of the log's middle were dropped unread, since the search for causes took too long; \
-             raise --max-log-mib to keep them",
-            stored.unsearched.div_ceil(1 << 20)
-        ));
+    if let Some(error) = &relayed.late_error {
+        console::warn(format_args!("the output of what {program} left running is not passed on: {error}"));
     }
-    if let Some(problem) = &stored.problem {
-        let instead = stored.log.as_ref().map(|log| format!("; it is in {}", log.display()));
-        console::warn(format_args!("{problem}{}", instead.unwrap_or_default()));
-    }
+    captured.warnings().iter().for_each(console::warn);
 }
 
 /// The flags and the configuration, checked before anything runs.
@@ -239,29 +234,37 @@ impl Job {
         Ok(Self {
             analyze: args.analyze,
             name: args.name,
-            destination: args.output.map_or(Destination::Folder(args.capture_dir), Destination::File),
-            cap: Cap::new(u64::from(args.max_log_mib) << 20, request.rules.clone()),
-            echo: if args.raw_console && may_be_raw { Echo::Raw } else { Echo::Redacted },
+            destination: args.output.map_or(Destination::folder(args.capture_dir), Destination::File),
+            cap: Cap::of_mib(args.max_log_mib, request.rules.clone()),
+            echo: if args.raw_console && may_be_raw { Echo::Raw } else { Echo::Masked },
             posture,
             config,
             request,
         })
     }
 
-    /// Takes the log and the reports written `since` the command started. Gives the search's warning.
-    fn choose_inputs(&mut self, log: &Path, since: SystemTime) -> Option<String> {
-        let mut reports = capture::fresh_reports(Path::new("."), since);
-        reports.paths.retain(|path| path.canonicalize().ok() != log.canonicalize().ok());
-        self.request.paths = [vec![log.to_owned()], reports.paths].concat();
-        reports.warning
+    /// Takes the log, and the reports that the command wrote.
+    fn analyze(mut self, captured: &Captured, is_stdin: bool) {
+        let has_failed = captured.finished.ending.code() != 0 || is_stdin;
+        let Some(log) = captured.stored.log.as_ref().filter(|_| has_failed || self.keeps_history()) else {
+            return;
+        };
+        let inputs = captured.inputs().unwrap_or_default();
+        self.request.paths = inputs.paths;
+        self.request.secrets.extend_from_slice(&captured.secrets);
+        if !has_failed {
+            self.remember(log);
+        } else if let Err(error) = self.diagnose(log, captured.stored.is_shortened, inputs.warning) {
+            console::error(format_args!("cannot analyze {}: {error:#}", log.display()));
+        }
+    }
+
+    fn keeps_history(&self) -> bool {
+        self.request.state.is_some() && self.posture.source_class != SourceClass::ForkPr
     }
 
     /// Records a run that passed, since those are what makes a later failure new or flaky.
-    fn remember(mut self, log: &Path, since: SystemTime) {
-        if self.request.state.is_none() || self.posture.source_class == SourceClass::ForkPr {
-            return;
-        }
-        self.choose_inputs(log, since);
+    fn remember(mut self, log: &Path) {
         self.request.baseline_log = None;
         match pipeline::remember(&self.request, &self.config) {
             Ok(outcome) => outcome.internal_errors.iter().for_each(console::warn),
@@ -269,8 +272,12 @@ impl Job {
         }
     }
 
-    fn diagnose(mut self, log: &Path, is_shortened: bool, since: SystemTime) -> anyhow::Result<()> {
-        let search_warning = self.choose_inputs(log, since);
+    fn diagnose(
+        mut self,
+        log: &Path,
+        is_shortened: bool,
+        search_warning: Option<String>,
+    ) -> anyhow::Result<()> {
         let outcome = match pipeline::analyze(&self.request, &self.config, &Progress::default()) {
             // The command cannot be run again for a better flag, and a job's first run has no baseline.
             Err(error) if error.is::<BaselineError>() => {

@@ -37,9 +37,9 @@ pub struct Args {
     #[arg(short = 'C', long, value_name = "DIR")]
     directory: Option<PathBuf>,
 
-    /// Stop the command after this long: 90, 90s, 15m or 2h; 0 for never
-    #[arg(long, value_name = "TIME", value_parser = log::duration, default_value = "300")]
-    timeout: Duration,
+    /// Stop the command after this long: 90, 90s, 15m or 2h
+    #[arg(long, value_name = "TIME", value_parser = log::duration)]
+    timeout: Option<Duration>,
 
     #[command(flatten)]
     wrap: WrapArgs,
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         Some(_) if !args.rest.is_empty() => [args.what, vec!["--".into()], args.rest].concat(),
         _ => [args.what, args.rest].concat(),
     };
-    log::wrap(&command, Some(args.timeout), args.wrap)
+    log::wrap(&command, args.timeout, args.wrap)
 }
 
 fn names_a_project_command(word: &str) -> bool {

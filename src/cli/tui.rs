@@ -10,8 +10,7 @@ use anyhow::{Context, ensure};
 use super::analysis_args::AnalysisArgs;
 use super::options::DEFAULT_OUTPUT_DIR;
 use super::{Exit, Internal, console};
-use crate::pipeline::folders::{self, CAPTURES};
-use crate::pipeline::{Request, artifacts};
+use crate::pipeline::{Request, artifacts, folders};
 use crate::tui::{self, Setup};
 
 #[derive(clap::Args)]
@@ -25,9 +24,9 @@ pub struct Args {
     #[arg(long, alias = "out", value_name = "DIR")]
     output_dir: Option<PathBuf>,
 
-    /// Store the logs of commands in this folder
-    #[arg(long, value_name = "DIR", env = "HOUND_CAPTURE_DIR", default_value = CAPTURES)]
-    capture_dir: PathBuf,
+    /// Store the logs of commands in this folder [default: one under ~/.local/state/hound]
+    #[arg(long, value_name = "DIR", env = "HOUND_CAPTURE_DIR")]
+    capture_dir: Option<PathBuf>,
 
     /// Ask the configured model too; the console otherwise starts offline
     #[arg(long, conflicts_with = "offline")]

@@ -76,7 +76,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         directory: args.config.repo_dir.as_deref().unwrap_or(Path::new(".")),
         baseline_ref: args.baseline_ref.as_deref(),
         repeat: args.repeat.into(),
-        limits: Limits { timeout: args.timeout.filter(|it| !it.is_zero()), grace: GRACE },
+        limits: Limits { timeout: args.timeout.filter(|it| !it.is_zero()), grace: Some(GRACE) },
         policy: &policy,
         rules: &RuleSet::load(&args.rules.paths(&project)?)?,
         progress: &|text| _ = writeln!(io::stderr(), "{}", escape::line(text)),

@@ -16,4 +16,4 @@ pub use discover::{OWNED_MARKER, Rejected, children, discover, discover_within};
 pub use input::{Input, InputError, Skip};
 pub use open::Opened;
 pub use select::is_pruned;
-pub use text::{is_compressed, read_text};
+pub use text::{binary_format, is_compressed, read_text};

@@ -7,10 +7,11 @@ use anyhow::{Context, anyhow, ensure};
 
 use crate::config::{Config, Project};
 use crate::context::{git, sidecar};
-use crate::ingest;
+use crate::pipeline::capture_folders;
 use crate::pipeline::folders::{self, DEFAULT_OUTPUT_DIR};
 use crate::pipeline::memory::State;
 use crate::store::Location;
+use crate::{capture, ingest};
 
 const ROOTS: &str = "HOUND_MCP_ROOTS";
 pub const EXECUTION: &str = "HOUND_MCP_ENABLE_COMMAND_EXECUTION";
@@ -70,6 +71,14 @@ impl Workspace {
         let is_special = real.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
         ensure!(!is_special, "{} is neither a file nor a directory", path.display());
         Ok(self.shortened(real))
+    }
+
+    /// Like [`Self::admit`], and also a capture that `hound log` has made in the working directory.
+    pub fn admit_log(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let mut captures =
+            capture_folders::existing().into_iter().flat_map(|folder| capture::stored_in(&folder));
+        let is_file = |log: &PathBuf| log.symlink_metadata().is_ok_and(|found| found.is_file());
+        captures.find(|log| log == path).filter(is_file).map_or_else(|| self.admit(path), Ok)
     }
 
     /// From the working directory, unless that could be read as standard input or as a URL.

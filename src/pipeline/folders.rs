@@ -7,6 +7,7 @@ use std::path::{self, Path, PathBuf};
 use crate::config::WORKSPACE;
 
 pub const DEFAULT_OUTPUT_DIR: &str = "hound-output";
+/// In the output directory of the MCP server, and in a checkout where an earlier release has run.
 pub const CAPTURES: &str = ".hound/captures";
 
 /// For the runs of what the `.hound` folder holds.
@@ -14,7 +15,7 @@ pub fn workspace_results() -> PathBuf {
     Path::new(WORKSPACE).join("results")
 }
 
-/// For the runs of a wrapped command. A `.hound` folder that only holds captures was made by `hound log`, and
+/// For the runs of a wrapped command. A `.hound` folder that only holds captures was made by an earlier `hound log`, and
 /// is no sign of the user's wish.
 pub fn for_wrapped_commands() -> PathBuf {
     let names = fs::read_dir(WORKSPACE).map(|it| it.flatten().map(|entry| entry.path()).collect::<Vec<_>>());

@@ -5,6 +5,7 @@ pub mod artifacts;
 mod assemble;
 mod assess;
 mod baseline;
+pub mod capture_folders;
 mod captured;
 mod consult;
 pub mod doctor;

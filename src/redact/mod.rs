@@ -24,6 +24,8 @@ use serde::Serialize;
 pub use exact::{SHORTEST_CREDENTIAL, secret_values};
 pub use keys::KeyBlocks;
 pub use placeholder::without_placeholders;
+#[cfg(unix)]
+pub use policy::Recipe;
 pub use policy::{PatternError, Policy};
 pub use redactor::Redactor;
 pub use stream::Stream;

@@ -34,6 +34,35 @@ pub struct Policy {
     keeps_addresses: bool,
     patterns: Vec<Regex>,
     values: Arc<ExactValues>,
+    /// The values as they were given.
+    given: Vec<Arc<str>>,
+}
+
+/// A policy on its way to another process of Hound's. It holds secrets, and must not be stored.
+#[cfg(unix)]
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Recipe {
+    enabled: bool,
+    patterns: Vec<String>,
+    values: Vec<String>,
+}
+
+#[cfg(unix)]
+impl Recipe {
+    pub fn of(policy: &Policy) -> Self {
+        let patterns = policy.patterns.iter().map(Regex::to_string).collect();
+        Self {
+            enabled: policy.enabled,
+            patterns,
+            values: policy.given.iter().map(ToString::to_string).collect(),
+        }
+    }
+
+    pub fn policy(self) -> Result<Policy, PatternError> {
+        Policy { enabled: self.enabled, ..Policy::standard() }
+            .with_values(self.values)
+            .with_patterns(self.patterns)
+    }
 }
 
 impl Policy {
@@ -44,6 +73,7 @@ impl Policy {
             keeps_addresses: false,
             patterns: Vec::new(),
             values: Arc::default(),
+            given: Vec::new(),
         }
     }
 
@@ -93,9 +123,10 @@ impl Policy {
 
     /// Also masks these values wherever they appear, plain or encoded. See [`super::secret_values`].
     pub fn with_values<S: AsRef<str>>(mut self, values: impl IntoIterator<Item = S>) -> Self {
-        let mut values = values.into_iter().peekable();
-        if values.peek().is_some() {
-            self.values = Arc::new(self.values.and(values));
+        let values: Vec<Arc<str>> = values.into_iter().map(|value| value.as_ref().into()).collect();
+        if !values.is_empty() {
+            self.values = Arc::new(self.values.and(&values));
+            self.given.extend(values);
         }
         self
     }

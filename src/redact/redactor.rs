@@ -1,5 +1,6 @@
 //! Replaces what a policy finds.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -18,13 +19,30 @@ pub struct Redactor {
     numbering: Arc<Mutex<Numbering>>,
     /// The values that the text has named as secret so far.
     learnt: Arc<Mutex<ExactValues>>,
+    /// The same, as they were named.
+    named: Arc<Mutex<BTreeSet<String>>>,
     /// By the text before, since an excerpt is redacted line by line.
     announced: Option<Announced>,
 }
 
 impl Redactor {
     pub fn new(policy: &Policy) -> Self {
-        Self { policy: policy.clone(), numbering: Arc::default(), learnt: Arc::default(), announced: None }
+        Self {
+            policy: policy.clone(),
+            numbering: Arc::default(),
+            learnt: Arc::default(),
+            named: Arc::default(),
+            announced: None,
+        }
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// The values that the text has named as secret so far.
+    pub fn learnt_values(&self) -> Vec<String> {
+        self.named.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
     /// Redacts any number of lines, and keeps their count.
@@ -53,10 +71,14 @@ impl Redactor {
     }
 
     /// From now on, this redactor and its clones mask the values that `lines` name to a runner.
-    pub(super) fn learn(&self, lines: &[u8]) {
+    pub fn learn(&self, lines: &[u8]) {
         let values: Vec<_> =
             masks::named(lines).map(|value| String::from_utf8_lossy(&lines[value])).collect();
         if !values.is_empty() {
+            self.named
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(values.iter().map(ToString::to_string));
             let mut learnt = self.learnt.lock().unwrap_or_else(PoisonError::into_inner);
             *learnt = learnt.and(values);
         }

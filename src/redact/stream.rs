@@ -11,6 +11,8 @@ use super::{Redactor, find, masks};
 const WINDOW: usize = 1 << 20;
 /// The end of a longer line waits for the next piece, so that a secret across the cut is seen whole.
 const OVERLAP: usize = 1 << 16;
+/// A shorter start of a token gives little away.
+const TELLING_PART: usize = 7;
 /// How much of what has been written is kept, because a name there may announce a secret.
 const CONTEXT: usize = 1 << 12;
 /// Stands for the next write: text that would complete most secrets, and close a quoted one.
@@ -72,12 +74,39 @@ impl<W: Write> Stream<W> {
     /// Writes the unfinished line, such as a prompt, up to where a secret may be starting. Call it when
     /// the source goes quiet.
     pub fn flush_partial(&mut self) -> io::Result<()> {
-        let is_for_runner = self.passes_masks && masks::may_become_command(&self.line);
-        if self.written == self.line.len() || self.carry.keys.is_open() || is_for_runner {
+        self.flush_to_last_word(is_harmless)
+    }
+
+    /// Like [`Self::flush_partial`] after a longer silence. Someone is then probably waiting for the last word,
+    /// as in `Connect to db.example.com:5432?`, so it takes more to hold that back.
+    pub fn flush_stalled(&mut self) -> io::Result<()> {
+        self.flush_to_last_word(|word| !may_be_cut_credential(word))
+    }
+
+    /// Writes all of the unfinished line, with what is known to be secret so far masked.
+    pub fn flush_all(&mut self) -> io::Result<()> {
+        if self.may_flush() { self.write_up_to(self.line.len()) } else { Ok(()) }
+    }
+
+    fn flush_to_last_word(&mut self, may_show: fn(&[u8]) -> bool) -> io::Result<()> {
+        if !self.may_flush() || self.carry.keys.is_open() {
             return Ok(());
         }
-        let end = if self.redactor.policy.is_enabled() { self.safe_end() } else { self.line.len() };
+        let end = if self.redactor.policy.is_enabled() { self.safe_end(may_show) } else { self.line.len() };
         self.write_up_to(end)
+    }
+
+    fn may_flush(&self) -> bool {
+        self.unwritten() > 0 && !(self.passes_masks && masks::may_become_command(&self.line))
+    }
+
+    /// How many of the bytes that it was given are still waiting.
+    pub fn unwritten(&self) -> usize {
+        self.line.len() - self.written
+    }
+
+    pub fn sink(&mut self) -> &mut W {
+        &mut self.sink
     }
 
     /// Writes the last line, which has no line break.
@@ -143,12 +172,12 @@ impl<W: Write> Stream<W> {
     }
 
     /// How much of the unfinished line no further text can turn into a secret.
-    fn safe_end(&self) -> usize {
+    fn safe_end(&self, may_show: fn(&[u8]) -> bool) -> usize {
         let complete = colour::unfinished_code(&self.line).unwrap_or(self.line.len());
         let plain = Plain::new(&self.line[..complete]);
         let (text, policy) = (&*plain.text, &self.redactor.policy);
         let word = run_start(text, text.len(), usize::MAX, |byte| !byte.is_ascii_whitespace());
-        let mut end = if is_harmless(&text[word..]) { text.len() } else { word };
+        let mut end = if may_show(&text[word..]) { text.len() } else { word };
         end = end.min(text.len() - policy.values().unfinished_length(text));
         for probe in PROBES {
             let spans = self.redactor.spans(&[text, probe.as_bytes()].concat(), &mut { self.carry });
@@ -176,4 +205,15 @@ fn is_harmless(word: &[u8]) -> bool {
         .all(|run| is_word(&word[run.clone()]) && reads_as_words(&word[run]));
     let is_address = word.contains(&b'@') || word.windows(2).any(|pair| pair == b":/");
     !is_address && (is_progress || is_prose && !is_dotted_name)
+}
+
+/// Whether a line's last word ends in a URL's password or in a token, which only its end would give away.
+fn may_be_cut_credential(word: &[u8]) -> bool {
+    let authority = memchr::memmem::rfind(word, b"://").map(|at| &word[at + 3..]);
+    let is_in_password =
+        authority.is_some_and(|rest| rest.contains(&b':') && !rest.iter().any(|byte| b"@/\"".contains(byte)));
+    let is_in_token = |byte: u8| byte.is_ascii_alphanumeric() || b"-_+/=.".contains(&byte);
+    let token = &word[run_start(word, word.len(), usize::MAX, is_in_token)..];
+    let is_machine_made = |run: &[u8]| run.len() >= TELLING_PART && !reads_as_words(run);
+    is_in_password || runs(token, |byte| byte.is_ascii_alphanumeric()).any(|run| is_machine_made(&token[run]))
 }

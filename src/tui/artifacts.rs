@@ -18,6 +18,7 @@ use super::{Hint, View};
 use crate::config::WORKSPACE;
 use crate::model::RunStatus;
 use crate::pipeline::artifacts::{self, Artifact};
+use crate::pipeline::capture_folders;
 use crate::render::count;
 
 pub struct Artifacts {
@@ -81,7 +82,8 @@ impl Artifacts {
         self.generation = session.generation;
         let root = self.root.clone();
         self.listing = session.activity.start(move |stop| {
-            let usual = || [".", WORKSPACE].map(PathBuf::from).into_iter().filter(|it| it.is_dir()).collect();
+            let here = [".", WORKSPACE].map(PathBuf::from).into_iter().filter(|folder| folder.is_dir());
+            let usual = || here.chain(capture_folders::existing()).collect();
             let paths: Vec<_> = root.map_or_else(usual, |root| vec![root]);
             for path in &paths {
                 anyhow::ensure!(artifacts::is_listable(path), "{} is no file or folder", path.display());

@@ -1,21 +1,16 @@
 //! A command that runs in the background, and is stored as `hound log` would store it.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::atomic::AtomicBool;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
-
 use super::session::Session;
 use super::task::Task;
-use crate::capture::{
-    self, Cap, Capture, CommandLine, Destination, Echo, Ending, Limits, Output, Runner, Subject,
-};
-use crate::redact::{Policy, Redactor};
+use crate::capture::{self, Attachment, Cap, Captured, CommandLine, Destination, Ending, Limits, Wrapper};
+use crate::redact::Redactor;
 use crate::render::escape;
 use crate::scan::Cleaner;
 use crate::sync::lock;
@@ -23,7 +18,6 @@ use crate::sync::lock;
 const GRACE: Duration = Duration::from_secs(3);
 /// For the command to be killed and its log to be stored, when the console ends.
 const LAST_WAIT: Duration = Duration::from_secs(10);
-const MAX_LOG_BYTES: u64 = 16 << 20;
 const KEPT_LINES: usize = 5000;
 const LINE_CHARS: usize = 1000;
 /// Of a line that goes on, only the end is kept: a progress bar redraws itself.
@@ -41,28 +35,33 @@ pub struct Ran {
     pub ending: Ending,
     /// The log, and the reports that the command wrote. None if it has nothing to explain.
     pub inputs: Vec<PathBuf>,
+    /// What the command named as secret.
+    pub secrets: Vec<String>,
     pub warnings: Vec<String>,
 }
 
 impl Job {
     /// `words` is not empty.
     pub fn start(words: Vec<String>, session: &Session) -> Self {
-        let line = CommandLine::redacted(&words, &mut Redactor::new(&session.policy));
-        let (command, tail) = (line.to_string(), Arc::<Mutex<Tail>>::default());
-        let work = Work {
-            words,
-            subject: Subject {
-                command: line,
-                name: None,
-                directory: std::env::current_dir().unwrap_or_default(),
-            },
-            folder: session.capture_dir.clone(),
-            cap: Cap::new(MAX_LOG_BYTES, session.rules.clone()),
-            policy: session.policy.clone(),
-            tail: Arc::clone(&tail),
-        };
+        let command = CommandLine::redacted(&words, &mut Redactor::new(&session.policy)).to_string();
+        let tail = Arc::<Mutex<Tail>>::default();
+        let (policy, watcher) = (session.policy.clone(), Arc::clone(&tail));
+        let destination = Destination::folder(session.capture_dir.clone());
+        let cap = Cap::of_mib(Cap::USUAL_MIB, session.rules.clone());
         let runner = Arc::clone(&session.runner);
-        let task = session.activity.start(move |cancelled| work.run(&lock(&runner), cancelled));
+        let task = session.activity.start(move |cancelled| {
+            let wrapper = Wrapper {
+                words: words.into_iter().map(OsString::from).collect(),
+                directory: None,
+                name: None,
+                destination,
+                cap,
+                limits: Limits { timeout: None, grace: Some(GRACE) },
+                policy: &policy,
+                attachment: Attachment::Background { cancelled, watcher: Some(watcher) },
+            };
+            Ok(Ran::of(wrapper.run(&lock(&runner))?.store()))
+        });
         Self { command, started: Instant::now(), task, tail }
     }
 
@@ -83,60 +82,19 @@ pub fn wanted_terminal(ending: Ending) -> bool {
     matches!(ending, Ending::Killed(signal) if ["SIGTTIN", "SIGTTOU"].contains(&name(signal).as_str()))
 }
 
-struct Work {
-    words: Vec<String>,
-    subject: Subject,
-    folder: PathBuf,
-    cap: Cap,
-    policy: Policy,
-    tail: Arc<Mutex<Tail>>,
-}
-
-impl Work {
-    fn run(self, runner: &Runner, cancelled: &AtomicBool) -> anyhow::Result<Ran> {
-        let (program, arguments) = self.words.split_first().context("there is no command")?;
-        let mut command = Command::new(program);
-        command.args(arguments).stdin(Stdio::null());
-        let cap = Cap { interruption: runner.interruption(), ..self.cap };
-        let capture = Capture::start(self.subject, Destination::Folder(self.folder), cap, &self.policy);
-        let log = Arc::new(Mutex::new(Tee { log: capture.log(), tail: Arc::clone(&self.tail) }));
-        let output = Output { redactor: Redactor::new(&self.policy), echo: Echo::Nothing, log };
-        let limits = Limits { timeout: None, grace: GRACE };
-        let finished = runner.run_until(command, limits, output, Some(cancelled)).unwrap_or_else(|error| {
-            let (finished, message) = capture.not_started(&error);
-            lock(&self.tail).add(message.as_bytes());
-            finished
-        });
-
-        let (ending, since) = (finished.ending, capture.started_on_disk);
-        let is_own_ending = !matches!(ending, Ending::Interrupted(_)) && !wanted_terminal(ending);
-        let stored = capture.finish(&finished, is_own_ending);
-        let mut ran = Ran { ending, inputs: Vec::new(), warnings: stored.problem.into_iter().collect() };
-        ran.warnings.extend(finished.relayed.error.map(|error| format!("some output was lost: {error}")));
-        if let Some(log) = stored.log.filter(|_| is_own_ending) {
-            ran.warnings
-                .extend(stored.is_shortened.then(|| format!("{} lacks part of its middle", log.display())));
-            let reports = capture::fresh_reports(Path::new("."), since);
-            ran.warnings.extend(reports.warning);
-            ran.inputs = [vec![log], reports.paths].concat();
+impl Ran {
+    fn of(captured: Captured) -> Self {
+        let (ending, mut warnings) = (captured.finished.ending, captured.warnings());
+        warnings.extend(
+            captured.finished.relayed.error.iter().map(|error| format!("some output was lost: {error}")),
+        );
+        let has_own_ending = !captured.finished.is_cancelled() && !wanted_terminal(ending);
+        let inputs = has_own_ending.then(|| captured.inputs()).flatten().unwrap_or_default();
+        if let Some(log) = inputs.paths.first().filter(|_| captured.stored.is_shortened) {
+            warnings.push(format!("{} lacks part of its middle", log.display()));
         }
-        Ok(ran)
-    }
-}
-
-struct Tee {
-    log: Arc<Mutex<dyn Write + Send>>,
-    tail: Arc<Mutex<Tail>>,
-}
-
-impl Write for Tee {
-    fn write(&mut self, redacted: &[u8]) -> io::Result<usize> {
-        lock(&self.tail).add(redacted);
-        lock(&self.log).write_all(redacted).map(|()| redacted.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        lock(&self.log).flush()
+        warnings.extend(inputs.warning);
+        Self { ending, inputs: inputs.paths, secrets: captured.secrets, warnings }
     }
 }
 
@@ -148,6 +106,17 @@ pub struct Tail {
     pub dropped: usize,
     open_line: Vec<u8>,
     cleaner: Cleaner,
+}
+
+impl Write for Tail {
+    fn write(&mut self, redacted: &[u8]) -> io::Result<usize> {
+        self.add(redacted);
+        Ok(redacted.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Tail {

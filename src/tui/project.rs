@@ -77,8 +77,9 @@ impl Project {
             }
         };
         self.end = Some((how, style, took));
-        if let Ok(Ran { inputs, warnings, .. }) = result {
+        if let Ok(Ran { inputs, secrets, warnings, .. }) = result {
             warnings.iter().for_each(|warning| session.warn(warning));
+            session.keep_secret(secrets);
             if !inputs.is_empty() {
                 session.analyze(inputs);
             }

@@ -39,7 +39,7 @@ pub struct Setup {
     pub logs: Option<PathBuf>,
     /// The folders of stored runs.
     pub run_roots: Vec<PathBuf>,
-    pub capture_dir: PathBuf,
+    pub capture_dir: Option<PathBuf>,
     /// Otherwise the console starts offline.
     pub online: bool,
     /// Replaces a file in one step.
@@ -82,7 +82,7 @@ pub struct Session {
     pub config_file: Option<PathBuf>,
     pub logs: Option<PathBuf>,
     pub run_roots: Vec<PathBuf>,
-    pub capture_dir: PathBuf,
+    pub capture_dir: Option<PathBuf>,
     pub write_file: fn(&Path, &str) -> anyhow::Result<()>,
     pub rules: Vec<PathBuf>,
     pub state: Option<State>,
@@ -185,6 +185,12 @@ impl Session {
         Ok(())
     }
 
+    /// Masks these values for the rest of the session.
+    pub fn keep_secret(&mut self, values: Vec<String>) {
+        self.policy = self.policy.clone().with_values(&values);
+        self.secrets.extend(values);
+    }
+
     /// The view that is shown gets the answer.
     pub fn ask(&mut self, label: &str, text: &str) -> &mut Input {
         self.input.insert(Input::new(label, text))
@@ -222,11 +228,12 @@ impl Session {
     pub fn analyze(&mut self, paths: Vec<PathBuf>) {
         let (request, config, choices) = (self.request.clone(), self.config.clone(), self.choices.clone());
         let (progress, is_offline) = (Arc::<Progress>::default(), self.is_offline());
-        let shown = Arc::clone(&progress);
+        let (shown, secrets) = (Arc::clone(&progress), self.secrets.clone());
         let task = self.activity.start(move |_| {
             let mut request = lock(&request);
             (request.paths, request.llm, request.source_class) =
                 (paths, choices.llm, Some(choices.source_class));
+            request.secrets = secrets;
             if !is_offline {
                 // The caps are for the whole session.
                 request.shared_budget = Some(request.budget(&config)?);

@@ -54,7 +54,7 @@ impl Console {
             config_file: Some(path("config.yml")),
             logs: Some(path("logs")),
             run_roots: vec![path("out")],
-            capture_dir: path("captures"),
+            capture_dir: Some(path("captures")),
             online: false,
             write_file: write,
         };

@@ -2,9 +2,13 @@
 #![cfg(unix)]
 
 mod analysis;
+mod differential;
+mod masking;
 mod running;
 mod signals;
 mod storage;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use std::fs;
 use std::path::PathBuf;
@@ -13,7 +17,7 @@ use std::process::Command;
 use running::{Running, read_until};
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox};
+use crate::support::{Ran, STATE, Sandbox};
 
 /// `hound ARGS`, able to find programs.
 fn hound(sandbox: &Sandbox, args: &[&str]) -> Command {
@@ -36,6 +40,7 @@ fn script_command(sandbox: &Sandbox, script: &str) -> Command {
     let mut command = Command::new("sh");
     command.args(["-c", script]).current_dir(sandbox.path("")).env_clear().env("HOME", sandbox.path(""));
     command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOUND", env!("CARGO_BIN_EXE_hound"));
+    command.env("XDG_STATE_HOME", sandbox.path(STATE));
     command
 }
 
@@ -59,10 +64,15 @@ struct Capture {
     sidecar: Value,
 }
 
+fn captures(sandbox: &Sandbox) -> Vec<PathBuf> {
+    let is_capture =
+        |path: &PathBuf| path.starts_with(sandbox.path(STATE)) && path.extension() == Some("log".as_ref());
+    sandbox.files().into_iter().filter(is_capture).collect()
+}
+
 /// The newest.
 fn capture(sandbox: &Sandbox) -> Capture {
-    let paths = fs::read_dir(sandbox.path(".hound/captures")).unwrap().map(|entry| entry.unwrap().path());
-    let path = paths.filter(|path| path.extension().is_some_and(|it| it == "log")).max().unwrap();
+    let path = captures(sandbox).into_iter().max().unwrap();
     let sidecar = serde_json::from_slice(&fs::read(path.with_extension("json")).unwrap()).unwrap();
     Capture { text: String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned(), sidecar, path }
 }
@@ -145,8 +155,8 @@ fn secret_variables_are_masked_in_every_form() {
     let mut command = wrapped(&sandbox, &[], &format!("{script} # plum & quince/42"));
     command.env("DB_PASSWORD", "plum & quince/42");
     let (ran, capture) = (complete(command), capture(&sandbox));
-    assert_eq!((ran.stdout.matches("[REDACTED:").count(), ran.stderr.lines().count()), (2, 1), "{ran:?}");
-    assert!(ran.stderr.starts_with("[REDACTED:") && ran.stderr.ends_with("]\n"), "{ran:?}");
+    assert_eq!((ran.stdout.matches("[REDACTED:").count(), ran.stderr.lines().count()), (2, 2), "{ran:?}");
+    assert!(ran.stderr.starts_with("[REDACTED:") && ran.stderr.contains("]\nnote: "), "{ran:?}");
     assert_eq!(capture.text.matches("[REDACTED:").count(), 3);
     assert!(!format!("{ran:?}{}{}", capture.text, capture.sidecar).contains("quince"));
 }
@@ -208,6 +218,15 @@ fn run_lists_and_runs_the_projects_commands() {
     assert_eq!(failed.stdout, "testing cart\n");
     failed.assert_fails(2, "in step \"make test ONLY=cart\"");
     run(&["build"]).assert_fails(2, "found no build command");
+}
+
+#[test]
+fn run_has_no_timeout_of_its_own() {
+    let help = Sandbox::new().run(&["run", "--help"]).stdout;
+    let flag = help.split("\n      --").find(|flag| flag.starts_with("timeout")).unwrap();
+    assert!(!flag.contains("default"), "{flag}");
+    complete(hound(&Sandbox::new(), &["run", "--timeout", "100ms", "--", "sleep", "60"]))
+        .assert_fails(124, "--timeout");
 }
 
 #[test]

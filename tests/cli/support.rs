@@ -17,6 +17,9 @@ src/cart.c:41:12: error: 'discount' undeclared (first use in this function)
 pub const GREEN_LOG: &str =
     "cc -c src/cart.c -o cart.o\ncc cart.o -o shop\n100% tests passed, 0 tests failed out of 3\n";
 
+/// Where a sandbox keeps its captures.
+pub const STATE: &str = ".local/state";
+
 /// The working directory and the home of the commands that it runs.
 pub struct Sandbox(TempDir);
 
@@ -54,6 +57,7 @@ impl Sandbox {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_hound"));
         command.args(args).current_dir(self.0.path()).env_clear().env("HOME", self.0.path());
+        command.env("XDG_STATE_HOME", self.path(STATE));
         command
     }
 

@@ -1,6 +1,6 @@
 //! `hound console`, `hound cli` and `hound` alone.
 
-mod tmux;
+pub mod tmux;
 
 use std::fs;
 use std::process::Command;

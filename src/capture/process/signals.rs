@@ -1,22 +1,23 @@
 //! The signals that Hound receives while a command runs.
 
-use std::io::{self, IsTerminal};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::{fs, thread};
+use std::{fs, io, thread};
 
+use nix::libc::siginfo_t;
 use nix::unistd::{getpid, getsid};
 use signal_hook::consts::signal::*;
+use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use signal_hook::{flag, iterator, low_level};
 
-use super::terminal::Terminal;
+use super::Received;
+use super::terminal::{Terminal, defer_suspension, is_at_terminal};
 
 const STOPS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
 /// Passed on and left to the command: a JVM answers SIGQUIT with a thread dump, and carries on.
 const MESSAGES: [i32; 3] = [SIGQUIT, SIGUSR1, SIGUSR2];
 /// SIGXFSZ is caught so that a limit on the size of files is an error in writing the log, not the end.
 const HOUSEKEEPING: [i32; 3] = [SIGCHLD, SIGCONT, SIGXFSZ];
-const FROM_TERMINAL: [i32; 2] = [SIGTSTP, SIGWINCH];
 
 /// A handler cannot be removed, so this makes the handlers act as the defaults when nobody listens.
 static UNHEARD: OnceLock<Arc<AtomicBool>> = OnceLock::new();
@@ -25,11 +26,19 @@ static UNHEARD: OnceLock<Arc<AtomicBool>> = OnceLock::new();
 pub struct Signals(iterator::Handle);
 
 impl Signals {
-    pub fn listen(on_signal: impl FnMut(i32) + Send + 'static) -> io::Result<Self> {
-        let mut wanted = [STOPS, MESSAGES, HOUSEKEEPING].concat();
-        wanted.retain(|&signal| signal != SIGHUP || !is_ignored(SIGHUP));
-        wanted.extend(Terminal::open().map(|_| FROM_TERMINAL).into_iter().flatten());
-        let mut signals = iterator::Signals::new(&wanted)?;
+    /// If commands share Hound's group, Ctrl-Z reaches them without its help.
+    pub fn listen(
+        shares_group: bool,
+        mut on_signal: impl FnMut(Received) + Send + 'static,
+    ) -> io::Result<Self> {
+        let (mut wanted, ignored) = ([STOPS, MESSAGES].concat(), ignored_signals());
+        wanted.retain(|signal| ignored >> (signal - 1) & 1 == 0);
+        wanted.extend(HOUSEKEEPING);
+        if Terminal::open().is_some() {
+            wanted.push(SIGWINCH);
+            wanted.extend((!shares_group).then_some(SIGTSTP));
+        }
+        let mut signals = iterator::SignalsInfo::<WithRawSiginfo>::new(&wanted)?;
         let unheard = UNHEARD.get_or_init(|| {
             let unheard = Arc::default();
             for &signal in wanted.iter().filter(|signal| !HOUSEKEEPING.contains(signal)) {
@@ -39,7 +48,15 @@ impl Signals {
         });
         unheard.store(false, Ordering::SeqCst);
         let listening = Self(signals.handle());
-        thread::Builder::new().spawn(move || signals.forever().for_each(on_signal))?;
+        thread::Builder::new().spawn(move || {
+            if shares_group {
+                defer_suspension();
+            }
+            for info in signals.forever() {
+                let is_from_key = [SIGINT, SIGQUIT].contains(&info.si_signo) && is_from_kernel(&info);
+                on_signal(Received { signal: info.si_signo, is_from_key });
+            }
+        })?;
         Ok(listening)
     }
 }
@@ -51,12 +68,27 @@ impl Drop for Signals {
     }
 }
 
-/// Under `nohup`, a hangup must go on meaning nothing. Only Linux tells this without `unsafe`.
-fn is_ignored(signal: i32) -> bool {
+#[cfg(target_os = "linux")]
+fn is_from_kernel(info: &siginfo_t) -> bool {
+    info.si_code == nix::libc::SI_KERNEL
+}
+
+#[cfg(any(target_os = "macos", target_os = "freebsd"))]
+fn is_from_kernel(info: &siginfo_t) -> bool {
+    info.si_pid == 0
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos", target_os = "freebsd")))]
+fn is_from_kernel(_: &siginfo_t) -> bool {
+    false
+}
+
+/// One bit for each. A hangup under `nohup` must go on meaning nothing to the command, and so must Ctrl-C in a
+/// script's background job. Only Linux tells this without `unsafe`.
+fn ignored_signals() -> u64 {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0)
 }
 
 pub fn asks_to_stop(signal: i32) -> bool {
@@ -72,7 +104,7 @@ pub fn signal_name(signal: i32) -> Option<String> {
 /// After Ctrl-C, a shell leaves its loop or script only if the command died of the signal. It shows 130
 /// either way. Returns if no shell at a terminal is waiting.
 pub fn end_as_interrupted() {
-    if io::stdin().is_terminal() && getsid(None) != Ok(getpid()) {
+    if is_at_terminal() && getsid(None) != Ok(getpid()) {
         let _ = low_level::emulate_default_handler(SIGINT);
     }
 }

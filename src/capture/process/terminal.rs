@@ -1,12 +1,45 @@
-//! Job control for a command that is not in the terminal's foreground group.
+//! Job control.
 //!
-//! The terminal stays with Hound's group, and so with a pager or a script in it, until the command is
-//! stopped for using it. Then it is lent to the command, until that ends or is suspended.
+//! A command in Hound's own group needs little: Hound stops whenever the command does, so that the shell sees
+//! the job stop. For a command in another group, the terminal stays with Hound's, and so with a pager or a
+//! script in it, until the command is stopped for using it. Then it is lent to the command, until that ends or
+//! is suspended.
 
 use std::fs::File;
+use std::io::{self, IsTerminal};
 
-use nix::sys::signal::{SigSet, Signal, killpg};
-use nix::unistd::{Pid, getpgrp, getsid, tcgetpgrp, tcsetpgrp};
+use nix::sys::signal::{SigSet, Signal, killpg, raise};
+use nix::unistd::{Pid, getpgrp, getpid, getsid, tcgetpgrp, tcsetpgrp};
+
+/// Whether Hound is part of a job on a terminal, as it is not in most CI jobs.
+pub fn is_at_terminal() -> bool {
+    let is_used = io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal();
+    Terminal::open().is_some_and(|terminal| is_used || tcgetpgrp(&terminal.device) == Ok(getpgrp()))
+}
+
+fn suspensions() -> SigSet {
+    Signal::SIGTSTP | Signal::SIGTTIN | Signal::SIGTTOU
+}
+
+/// Keeps Ctrl-Z pending for this thread and those that it starts, until [`stop_with_command`]. An editor first
+/// restores the screen, and Hound has to pass that on.
+pub fn defer_suspension() {
+    let _ = suspensions().thread_block();
+}
+
+/// Stops Hound as `signal` has stopped the command. Should `fg` come during `catch_up`, it cancels that.
+pub fn stop_with_command(signal: Signal, catch_up: impl FnOnce()) {
+    // SIGSTOP may be from a debugger, which will continue only the command. A shell that made Hound the leader
+    // of a job would report that as a stop too.
+    if signal != Signal::SIGSTOP {
+        let _ = raise(signal);
+    } else if getpgrp() == getpid() {
+        let _ = raise(Signal::SIGTSTP);
+    }
+    catch_up();
+    let _ = suspensions().thread_unblock();
+    defer_suspension();
+}
 
 pub struct Terminal {
     device: File,

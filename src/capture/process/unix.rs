@@ -1,50 +1,62 @@
 //! A command and its process group.
 
-use std::fs::File;
-use std::io::{self, PipeReader};
-use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::io;
+use std::process::Command;
 
 use nix::errno::Errno;
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{Pid, getpgrp};
 use process_wrap::std::{CommandWrap, ProcessGroup};
 
 use super::signals::asks_to_stop;
-use super::terminal::Terminal;
+use super::terminal::{Terminal, defer_suspension, stop_with_command};
+use super::{Group, Received};
 use crate::capture::runner::Ending;
 
 /// The code of a command whose status cannot be had.
 const UNKNOWN_STATUS: i32 = 255;
 
 pub struct Process {
-    /// Also the id of its group.
+    /// Also the id of its group, if it has its own.
     id: Pid,
+    shares_group: bool,
+    /// The one that it may be lent.
     terminal: Option<Terminal>,
     has_ended: bool,
 }
 
 impl Process {
-    pub fn spawn(command: Command, lends_terminal: bool) -> io::Result<Self> {
+    pub fn spawn(command: Command, group: Group) -> io::Result<Self> {
         let mut command = CommandWrap::from(command);
-        command.wrap(ProcessGroup::leader());
+        let shares_group = group == Group::Shared;
+        if !shares_group {
+            command.wrap(ProcessGroup::leader());
+        }
         // SIGKILL cannot be passed on, and one meant for Hound's group would miss the command's.
         #[cfg(target_os = "linux")]
         command.wrap(process_wrap::std::PropagateThreadDeath::new(Signal::SIGKILL as i32)?);
         let id = Pid::from_raw(command.spawn()?.id().cast_signed());
         // Only now, or the command would inherit it.
-        Terminal::allow_use_from_background(true);
-        Ok(Self { id, terminal: lends_terminal.then(Terminal::open).flatten(), has_ended: false })
+        if shares_group {
+            defer_suspension()
+        } else {
+            Terminal::allow_use_from_background(true)
+        }
+        let terminal = (group == Group::Own).then(Terminal::open).flatten();
+        Ok(Self { id, shares_group, terminal, has_ended: false })
     }
 
-    /// How it ended, if it has. Not to be asked again after that.
-    pub fn poll(&mut self) -> Option<Ending> {
+    /// How it ended, if it has. Not to be asked again after that. If it has been suspended, Hound calls
+    /// `catch_up` and is suspended too.
+    pub fn poll(&mut self, catch_up: impl FnOnce(&Self)) -> Option<Ending> {
         let ending = match waitpid(self.id, Some(WaitPidFlag::WNOHANG | WaitPidFlag::WUNTRACED)) {
             Ok(WaitStatus::Exited(_, code)) => Ending::Exited(code),
             Ok(WaitStatus::Signaled(_, signal, _)) => Ending::Killed(signal as i32),
+            Ok(WaitStatus::Stopped(_, signal)) if self.shares_group => {
+                stop_with_command(signal, || catch_up(self));
+                return None;
+            }
             // It would wait for the terminal for ever.
             Ok(WaitStatus::Stopped(_, signal @ (Signal::SIGTTIN | Signal::SIGTTOU)))
                 if self.terminal.is_none() =>
@@ -54,6 +66,9 @@ impl Process {
                 Ending::Killed(signal as i32)
             }
             Ok(WaitStatus::Stopped(_, signal)) => {
+                if signal == Signal::SIGTSTP {
+                    catch_up(self);
+                }
                 if self.terminal.as_mut().is_some_and(|terminal| terminal.on_stop(self.id, signal)) {
                     self.send(Signal::SIGCONT);
                 }
@@ -71,14 +86,24 @@ impl Process {
         Some(ending)
     }
 
-    /// Gives the group a signal that Hound received.
-    pub fn pass_on(&mut self, number: i32) {
-        match Signal::try_from(number) {
-            Ok(signal) if asks_to_stop(number) => self.ask_to_stop(signal),
+    /// Gives the command a signal that Hound received, unless it has had it too: many tools take a second
+    /// Ctrl-C as an order to quit without cleaning up.
+    pub fn pass_on(&mut self, received: Received) {
+        match Signal::try_from(received.signal) {
+            Ok(signal) if self.shares_group && (received.is_from_key || signal == Signal::SIGWINCH) => {}
+            Ok(signal) if asks_to_stop(received.signal) => self.ask_to_stop(signal),
             Ok(Signal::SIGCHLD | Signal::SIGXFSZ) | Err(_) => {}
             Ok(signal) if !self.has_ended => self.send(signal),
             Ok(_) => {}
         }
+    }
+
+    pub(super) fn group(&self) -> Pid {
+        if self.shares_group { getpgrp() } else { self.id }
+    }
+
+    pub(super) fn announce_resize(&self) {
+        let _ = killpg(self.group(), Signal::SIGWINCH);
     }
 
     pub fn terminate(&mut self) {
@@ -101,14 +126,20 @@ impl Process {
     }
 
     fn send(&self, signal: Signal) {
-        let _ = killpg(self.id, signal);
+        if !self.shares_group {
+            let _ = killpg(self.id, signal);
+        } else if !self.has_ended {
+            let _ = kill(self.id, signal);
+        }
     }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         self.terminal.as_mut().map(Terminal::take_back);
-        Terminal::allow_use_from_background(false);
+        if !self.shares_group {
+            Terminal::allow_use_from_background(false);
+        }
     }
 }
 
@@ -124,21 +155,4 @@ fn has_live_member(group: Pid) -> bool {
         let fields: Vec<_> = after_name.trim_ascii().split(|&byte| byte == b' ').take(3).collect();
         matches!(fields[..], [state, _parent, member_of] if state != b"Z" && member_of == group.as_bytes())
     })
-}
-
-/// As on a terminal, or after `2>&1`.
-pub fn outputs_are_one_file() -> bool {
-    let identity = |output: BorrowedFd| {
-        let metadata = File::from(output.try_clone_to_owned().ok()?).metadata().ok()?;
-        Some((metadata.dev(), metadata.ino()))
-    };
-    identity(io::stdout().as_fd()).is_some_and(|stdout| Some(stdout) == identity(io::stderr().as_fd()))
-}
-
-/// Leaves the pipe with a reader that outlives Hound, so that a server which the command left running
-/// does not die of SIGPIPE at its next line. The reader ends when the server does.
-pub fn discard_rest(pipe: PipeReader) {
-    let mut reader = Command::new("cat");
-    reader.stdin(pipe).stdout(Stdio::null()).stderr(Stdio::null()).current_dir("/").process_group(0);
-    let _ = reader.spawn();
 }

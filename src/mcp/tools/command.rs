@@ -1,9 +1,10 @@
 //! `hound_log_command`
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{self, Command, Stdio};
+use std::process;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use schemars::JsonSchema;
@@ -12,17 +13,14 @@ use serde_json::{Value, json};
 
 use super::analyze::{Analysis, DIGEST_BYTES};
 use super::{Effect, Tool, Workspace, default_output, here, number, redacted, yes};
-use crate::capture::{
-    self, Cap, Capture, CommandLine, Destination, Echo, Ending, Limits, Output, Runner, Subject,
-};
+use crate::capture::{Attachment, Cap, Captured, Destination, Ending, Limits, Runner, Wrapper};
 use crate::context::ci::CiJob;
 use crate::mcp::workspace::EXECUTION;
 use crate::pipeline::folders::CAPTURES;
 use crate::pipeline::{self, Posture, log_range, run_store};
-use crate::redact::{Policy, Redactor};
+use crate::redact::Policy;
 
 const GRACE: Duration = Duration::from_secs(5);
-const MAX_LOG_BYTES: u64 = 16 << 20;
 const TAIL_LINES: u64 = 20;
 const TAIL_BYTES: usize = 4000;
 
@@ -46,12 +44,6 @@ pub struct LogCommand {
     timeout: u32,
 }
 
-struct Ran {
-    ending: Ending,
-    log: PathBuf,
-    started: SystemTime,
-}
-
 impl Tool for LogCommand {
     const NAME: &str = "hound_log_command";
     const DESCRIPTION: &str = "Run a test, build or lint command, store its log without secrets, and give its \
@@ -68,8 +60,11 @@ impl Tool for LogCommand {
         let mut analysis = Analysis::prepare(workspace, &self.cwd, &self.output_dir)?;
         let policy = Posture::resolve(None, false, &analysis.config, &CiJob::detect())?.policy;
         let directory = workspace.directory(&self.cwd)?;
-        let Ran { ending, log, started } =
-            self.run(&directory, &mut analysis, &policy, workspace, cancelled)?;
+        let captured = self.run(&directory, &mut analysis, &policy, workspace, cancelled)?;
+        let ending = captured.finished.ending;
+        let lost =
+            || format!("the command exited with {}; {}", ending.code(), captured.warnings().join("; "));
+        let log = captured.stored.log.clone().with_context(lost)?;
 
         let has_failed = ending.code() != 0;
         let mut answer = json!({
@@ -81,9 +76,9 @@ impl Tool for LogCommand {
         let mut warnings = analysis.warnings.clone();
         // Whatever goes wrong from here on, the agent must hear how its command ended.
         let inputs = |analysis: &mut Analysis| {
-            let reports = capture::fresh_reports(&directory, started);
-            analysis.warnings.extend(reports.warning);
-            analysis.request.paths = workspace.inputs(&[vec![log.clone()], reports.paths].concat())?;
+            let inputs = captured.inputs().unwrap_or_default();
+            analysis.warnings.extend(inputs.warning);
+            analysis.request.paths = workspace.inputs(&inputs.paths)?;
             anyhow::Ok(())
         };
         if self.analyze_on_failure && has_failed {
@@ -121,46 +116,40 @@ impl LogCommand {
         policy: &Policy,
         workspace: &Workspace,
         cancelled: &AtomicBool,
-    ) -> anyhow::Result<Ran> {
+    ) -> anyhow::Result<Captured> {
         ensure!(!cancelled.load(Ordering::Relaxed), "the call was cancelled");
         let output_dir = &analysis.request.output_dir;
-        let folder = workspace.admit(&output_dir.join(CAPTURES))?;
-        run_store::prepare_root(output_dir)
-            .with_context(|| format!("cannot create {}", output_dir.display()))?;
-        let runner = Runner::new().context("cannot listen for signals")?;
-
-        let (mut redactor, interruption) = (Redactor::new(policy), runner.interruption());
-        let line = CommandLine::redacted(&self.command, &mut redactor);
-        let subject = Subject { command: line, name: None, directory: std::path::absolute(directory)? };
-        let cap = Cap {
-            interruption: interruption.clone(),
-            ..Cap::new(MAX_LOG_BYTES, analysis.request.rules.clone())
+        let wrapper = Wrapper {
+            words: self.command.iter().map(OsString::from).collect(),
+            directory: Some(directory),
+            name: None,
+            // Tools may read only in the roots, where the command must not meet its own log.
+            destination: Destination::FolderAfterwards(workspace.admit(&output_dir.join(CAPTURES))?),
+            cap: Cap::of_mib(Cap::USUAL_MIB, analysis.request.rules.clone()),
+            limits: Limits { timeout: Some(Duration::from_secs(self.timeout.into())), grace: Some(GRACE) },
+            policy,
+            attachment: Attachment::Background { cancelled, watcher: None },
         };
-        let mut child = Command::new(&self.command[0]);
-        // The server's standard input is the client's messages.
-        child.args(&self.command[1..]).current_dir(directory).stdin(Stdio::null());
-        let capture = Capture::start(subject, Destination::Folder(folder), cap, policy);
-        let limits = Limits { timeout: Some(Duration::from_secs(self.timeout.into())), grace: GRACE };
-        let output = Output { redactor, echo: Echo::Nothing, log: capture.log() };
-        let finished = runner.run_until(child, limits, output, Some(cancelled));
-        let (finished, started) =
-            (finished.unwrap_or_else(|error| capture.not_started(&error).0), capture.started_on_disk);
-        let stored = capture.finish(&finished, false);
+        let runner = Runner::new().context("cannot listen for signals")?;
+        let ended = wrapper.run(&runner)?;
+        // If this fails, so does storing the log, which says why.
+        let _ = run_store::prepare_root(output_dir);
+        let (captured, interruption) = (ended.store(), runner.interruption());
         drop(runner);
         // The signal was meant for the server, and has only waited for the command.
         if let Some(&signal) = interruption.get() {
             process::exit(Ending::Interrupted(signal).code());
         }
-
-        let ending = finished.ending;
-        ensure!(!matches!(ending, Ending::Interrupted(_)), "the call was cancelled");
-        let lost =
-            || format!("the command exited with {}; {}", ending.code(), stored.problem.unwrap_or_default());
-        let log = stored.log.with_context(lost)?;
+        ensure!(!captured.finished.is_cancelled(), "the call was cancelled");
+        analysis.warnings.extend(captured.warnings().iter().map(|warning| redacted(warning)));
         analysis.warnings.extend(
-            stored.is_shortened.then(|| "the log is so long that it lacks part of its middle".to_owned()),
+            captured
+                .stored
+                .is_shortened
+                .then(|| "the log is so long that it lacks part of its middle".to_owned()),
         );
-        Ok(Ran { ending, log, started })
+        analysis.request.secrets.extend_from_slice(&captured.secrets);
+        Ok(captured)
     }
 }
 

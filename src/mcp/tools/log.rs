@@ -42,7 +42,7 @@ impl Tool for ReadLog {
     const EFFECT: Effect = Effect::Reads;
 
     fn call(self, workspace: &Workspace, _: &AtomicBool) -> anyhow::Result<Value> {
-        let (log, start) = (workspace.admit(&self.log_path)?, u64::from(self.start_line));
+        let (log, start) = (workspace.admit_log(&self.log_path)?, u64::from(self.start_line));
         let end = self.end_line.map_or(start + USUAL_LINES - 1, u64::from).min(start + MAX_LINES);
         ensure!(start <= end, "end_line is before start_line");
 

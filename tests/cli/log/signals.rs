@@ -42,7 +42,8 @@ fn a_signal_reaches_the_whole_group_and_the_capture_survives() {
         let script = "exec 2>/dev/null; trap 'printf goodbye; exit 0' TERM INT; cat ready -";
         let (child, alive) = start_ready(sandbox.write("ready", "ready\n"), &["--grace", "60"], script);
         child.signal(sent);
-        assert_all_end(child, alive, Some(code));
+        // The caller gets the command's own code, but the capture is no evidence of a pass.
+        assert_all_end(child, alive, Some(0));
         let capture = capture(&sandbox);
         assert!(capture.text.starts_with("ready\n") && capture.text.ends_with("goodbye"), "{}", capture.text);
         assert_eq!(
@@ -64,6 +65,16 @@ fn what_ignores_the_signal_is_killed_after_the_grace_period() {
 }
 
 #[test]
+fn without_a_grace_period_a_command_may_take_its_time_to_clean_up() {
+    let sandbox = Sandbox::new();
+    let script = "exec 2>/dev/null; trap 'sleep 6; echo cleaned; exit 9' TERM; cat ready -";
+    let (child, _alive) = start_ready(sandbox.write("ready", "ready\n"), &[], script);
+    child.signal(Signal::SIGTERM);
+    let ran = finished(child);
+    assert_eq!((ran.code, &*ran.stdout), (9, "cleaned\n"));
+}
+
+#[test]
 fn a_timeout_stops_the_group() {
     let sandbox = Sandbox::new();
     let (child, alive) = start_watched(&sandbox, &["--timeout", "1"], &format!("({SURVIVE}) & wait"));
@@ -75,7 +86,7 @@ fn a_timeout_stops_the_group() {
 fn a_reader_that_takes_nothing_does_not_keep_hound_from_stopping() {
     let sandbox = Sandbox::new();
     // More than a pipe holds, but not more than Hound takes in, however small its reads.
-    let (child, alive) = start_ready(&sandbox, &[], "echo ready; seq 20000; echo written >&9; exec sleep 60");
+    let (child, alive) = start_ready(&sandbox, &[], "echo ready; seq 16000; echo written >&9; exec sleep 60");
     read_until(&alive, "written\n");
     child.signal(Signal::SIGTERM);
     assert_all_end(child, alive, Some(143));
@@ -118,18 +129,17 @@ fn a_server_left_running_neither_holds_hound_nor_dies() {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use std::io::Write;
-
     use super::*;
 
     #[test]
     fn a_killed_hound_takes_the_command_along_and_leaves_no_green_log() {
         let sandbox = Sandbox::new();
         let (child, alive) = start_ready(&sandbox, &[], "echo ready; read _; echo survived >&9");
+        let capture = capture(&sandbox);
+        let path = capture.path.clone();
+        in_time("the line in the log", move || while fs::read(&path).unwrap() != b"ready\n" {});
         child.signal(Signal::SIGKILL);
         assert_all_end(child, alive, None);
-        let capture = capture(&sandbox);
-        assert_eq!(capture.text, "ready\n");
         sandbox.analyze(&[capture.path.to_str().unwrap()]).assert_fails(2, "has no exit code");
     }
 
@@ -138,51 +148,5 @@ mod linux {
         let ran =
             shell(&Sandbox::new(), "nohup $HOUND log sh -c 'kill -HUP $PPID $$; sleep 0.2; echo alive'");
         assert_eq!((ran.code, &*ran.stdout), (0, "alive\n"));
-    }
-
-    /// Gives the keyboard and screen of a shell with job control that runs `script`.
-    fn at_a_terminal(sandbox: &Sandbox, script: &str) -> (Running, File) {
-        // Unlike the originals, the copies are not inherited by the processes of other tests.
-        let terminal = nix::pty::openpty(None, None).unwrap();
-        let [master, slave] = [terminal.master, terminal.slave].map(|end| end.try_clone().unwrap());
-        let side = || slave.try_clone().unwrap();
-        let mut shell = script_command(sandbox, r#"exec setsid --ctty bash -mc "$0""#);
-        shell.arg(script).stdin(side()).stdout(side()).stderr(side());
-        (Running::spawn(shell), master.into())
-    }
-
-    #[test]
-    fn the_command_reads_the_terminal_and_can_be_suspended() {
-        let sandbox = Sandbox::new();
-        let script =
-            "$HOUND log sed -u 's/^/got /'; echo suspended; fg; echo code $?; read last; echo then $last";
-        let (mut shell, mut terminal) = at_a_terminal(&sandbox, script);
-        for (typed, shown) in [
-            ("one\n", "got one"),
-            ("\x1a", "suspended"),
-            ("two\n", "got two"),
-            ("\x04", "code 0"),
-            ("x\n", "then x"),
-        ] {
-            terminal.write_all(typed.as_bytes()).unwrap();
-            read_until(&terminal, shown);
-        }
-        assert!(shell.wait().success());
-    }
-
-    #[test]
-    fn ctrl_c_ends_the_command_and_the_script_around_it() {
-        for command in ["sh -c 'echo got one; exec sleep 60'", "sed -u 's/^/got /'"] {
-            let sandbox = Sandbox::new();
-            sandbox.write("job.sh", format!("$HOUND log {command}\necho went on\n"));
-            let script = "trap : INT; trap 'echo the end' EXIT; bash job.sh";
-            let (mut shell, mut terminal) = at_a_terminal(&sandbox, script);
-            terminal.write_all(b"one\n").unwrap();
-            read_until(&terminal, "got one");
-            terminal.write_all(b"\x03").unwrap();
-            assert!(!read_until(&terminal, "the end").contains("went on"), "{command}");
-            shell.wait();
-            assert_eq!(capture(&sandbox).sidecar["exit_code"], 130);
-        }
     }
 }

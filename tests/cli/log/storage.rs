@@ -4,7 +4,7 @@ use super::*;
 use crate::support::RED_LOG;
 
 #[test]
-fn the_sidecar_describes_the_command_and_git_sees_neither_file() {
+fn the_sidecar_describes_the_command() {
     let sandbox = Sandbox::new();
     let commit = "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m first";
     let head = shell(&sandbox, &format!("git init -q -b trunk && {commit} && git rev-parse HEAD")).stdout;
@@ -19,7 +19,6 @@ fn the_sidecar_describes_the_command_and_git_sees_neither_file() {
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&sidecar[field], value, "{field}");
     }
-    assert_eq!(shell(&sandbox, "git status --porcelain").stdout, "");
 }
 
 #[test]
@@ -40,21 +39,81 @@ fn output_names_the_log_and_replaces_only_a_sidecar() {
 #[test]
 fn a_command_that_removes_the_capture_does_not_lose_it() {
     let sandbox = Sandbox::new();
-    assert_eq!(log(&sandbox, &[], "echo before; rm -r .hound; echo after").stderr, "");
+    assert_eq!(log(&sandbox, &[], &format!("echo before; rm -r {STATE}; echo after")).stderr, "");
     assert_eq!(capture(&sandbox).text, "before\nafter\n");
-    assert!(sandbox.path(".hound/captures/.gitignore").exists());
+    assert_eq!(log(&sandbox, &["--capture-dir", "kept"], "rm -r kept").stderr, "");
+    assert!(sandbox.path("kept/.gitignore").exists());
+}
+
+#[test]
+fn a_home_that_is_the_checkout_or_is_unusable_gives_way_to_the_temporary_folder() {
+    for home in ["$PWD", "/dev/null"] {
+        let sandbox = Sandbox::new();
+        let script = format!(
+            "mkdir shop tmp; export TMPDIR=$PWD/tmp; cd shop; unset XDG_STATE_HOME; export HOME={home}; \
+             $HOUND log sh -c 'ls -A; exit 1'; ls -A; $HOUND analyze --no-dedup >../answer"
+        );
+        let ran = shell(&sandbox, &script);
+        assert_eq!((ran.code, &*ran.stdout, &*ran.stderr), (1, "", ""), "{home}");
+        assert!(fs::read_to_string(sandbox.path("answer")).unwrap().contains("ls -A; exit 1"));
+    }
+}
+
+#[test]
+fn a_temporary_folder_that_others_can_write_to_is_not_used() {
+    let script = "mkdir -m 777 hound-captures-$(id -u); XDG_STATE_HOME=/dev/null TMPDIR=$PWD $HOUND log true";
+    shell(&Sandbox::new(), script).assert_fails(0, "it is not yours alone");
+}
+
+#[test]
+fn analyze_finds_this_directorys_captures_old_and_new_and_clean_removes_them() {
+    let sandbox = Sandbox::new();
+    sandbox.write("red", RED_LOG).write("other/keep", "");
+    shell(&sandbox, "cd other; $HOUND log false");
+    log(&sandbox, &["--name", "new"], "cat red; exit 1");
+    // The first leaves a `.hound` folder with nothing to read.
+    for _ in 0..2 {
+        let ran = sandbox.analyze(&[]);
+        assert!(ran.logs().len() == 1 && ran.stderr.is_empty(), "{ran:?}");
+    }
+    log(&sandbox, &["--capture-dir", ".hound/captures", "--name", "old"], "exit 1");
+    let logs = sandbox.analyze(&[]).logs();
+    assert!(logs.len() == 2 && logs[0].ends_with("-old.log") && logs[1].ends_with("-new.log"), "{logs:?}");
+
+    sandbox.run(&["clean", "--yes"]);
+    assert_eq!(captures(&sandbox).len(), 2);
+    assert!(sandbox.run(&["clean", "--yes", "--captures"]).stdout.ends_with("and 2 captures\n"));
+    assert_eq!(capture(&sandbox).sidecar["name"], "false");
+}
+
+#[test]
+fn the_captures_of_a_directory_that_has_long_been_idle_are_removed() {
+    let sandbox = Sandbox::new();
+    shell(&sandbox, "mkdir old; cd old; $HOUND log true");
+    let old = capture(&sandbox).path;
+    fs::File::open(old.parent().unwrap()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    log(&sandbox, &[], "true");
+    assert!(!old.parent().unwrap().exists() && captures(&sandbox).len() == 1);
+}
+
+#[test]
+fn a_log_that_is_standard_output_too_is_written_once() {
+    let sandbox = Sandbox::new();
+    assert_eq!(shell(&sandbox, "$HOUND log -o build.log echo once >build.log").code, 0);
+    assert_eq!(fs::read_to_string(sandbox.path("build.log")).unwrap(), "once\n");
 }
 
 /// A file in a folder's place stops even root, which a folder without write permission does not.
 #[test]
 fn failed_storage_costs_neither_the_exit_code_nor_the_diagnosis() {
     let sandbox = Sandbox::new();
-    sandbox.write(".hound", "").write("hound-output", "").write("red", RED_LOG).write("tmp/keep", "");
-    let passed = log(&sandbox, &["--analyze"], "echo fine");
+    sandbox.write("kept", "").write("hound-output", "").write("red", RED_LOG).write("tmp/keep", "");
+    let flags = ["--analyze", "--capture-dir", "kept/logs"];
+    let passed = log(&sandbox, &flags, "echo fine");
     assert_eq!(passed.stdout, "fine\n");
     passed.assert_fails(0, "warning: cannot store the log");
     for temporary in ["tmp", "missing"] {
-        let mut command = wrapped(&sandbox, &["--analyze"], "cat red; exit 9");
+        let mut command = wrapped(&sandbox, &flags, "cat red; exit 9");
         command.env("TMPDIR", sandbox.path(temporary));
         let failed = complete(command);
         assert_eq!((failed.code, &*failed.stdout), (9, RED_LOG));

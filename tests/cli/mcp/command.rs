@@ -59,6 +59,36 @@ fn a_failed_command_is_diagnosed_from_its_log_and_fresh_reports() {
 }
 
 #[test]
+fn a_command_meets_none_of_hounds_files_and_its_masks_hold_for_its_reports() {
+    let sandbox = Sandbox::new();
+    let mut client = enabled(&sandbox);
+    assert_eq!(client.ask("log_command", shell("ls"))["text"], "");
+    sandbox.write("report.txt", junit(&[("total", Some("sent plum-quince-42"))]));
+    let ran = client.ask(
+        "log_command",
+        shell("echo ::add-mask::plum-quince-$((6 * 7)); cp report.txt junit.xml; exit 1"),
+    );
+    assert_has(&ran["digest"], "sent [REDACTED:");
+    assert!(!ran.to_string().contains("quince-42"), "{ran}");
+}
+
+#[test]
+fn a_capture_of_the_command_line_can_be_read_though_it_is_in_no_root() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shop/keep", "");
+    let in_shop = |args: &[&str]| {
+        let mut command = sandbox.command(args);
+        command.current_dir(sandbox.path("shop")).env("PATH", env!("PATH"));
+        command
+    };
+    assert!(in_shop(&["log", "echo", "hello"]).output().unwrap().status.success());
+    let log = sandbox.files().into_iter().find(|path| path.extension() == Some("log".as_ref())).unwrap();
+    let mut client = Client::of(&mut in_shop(&["mcp"]));
+    assert_eq!(client.ask("read_log", json!({"log_path": log}))["text"], "1| hello\n");
+    client.assert_refuses("read_log", json!({"log_path": log.with_extension("json")}), "does not lead into");
+}
+
+#[test]
 fn a_command_sees_no_protocol_and_prints_into_none() {
     let sandbox = Sandbox::new();
     let mut client = enabled(&sandbox);
