@@ -34,13 +34,14 @@ fn setting(name: &str, text: &str) -> Result<Setting, Problem> {
             return Err(Problem::value(&path, format!("cannot be set: {}", file::unknown_key(&path))));
         }
     };
-    let value = match key.shape {
+    let mut value = match key.shape {
         Shape::Secret => {
             return Err(Problem::value(&path, "is a secret, which Hound does not write to a file"));
         }
         Shape::Text => json!(text),
         _ => serde_saphyr::from_str(text).unwrap_or_else(|_| json!(text)),
     };
+    key.respell(&mut value);
     let setting = Setting { path, value, key };
     setting.check().map(|()| setting)
 }

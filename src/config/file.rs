@@ -121,7 +121,10 @@ impl ConfigFile {
                 self.unknown.push(format!("{}: {}", self.path.display(), unknown_key(path)))
             }
             (_, Value::Null) => {}
-            (Lookup::Key(key), value) => self.accept(Setting { path: path.clone(), value, key })?,
+            (Lookup::Key(key), mut value) => {
+                key.respell(&mut value);
+                self.accept(Setting { path: path.clone(), value, key })?
+            }
             (Lookup::Section, Value::Object(entries)) => {
                 for (name, value) in entries {
                     path.push(name);
@@ -195,7 +198,9 @@ pub(super) fn read(path: &Path) -> Result<String, Problem> {
 pub(super) fn parse(text: &str) -> Result<Value, Problem> {
     match yaml::parse(text).map_err(Problem::Syntax)? {
         Value::Null => Ok(json!({})),
-        mapping @ Value::Object(_) => Ok(mapping),
+        mut mapping @ Value::Object(_) => {
+            yaml::respell_keys(&mut mapping, &keys::spelling).map(|()| mapping).map_err(Problem::Syntax)
+        }
         _ => Err(Problem::NotAMapping),
     }
 }

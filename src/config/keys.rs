@@ -133,9 +133,27 @@ pub fn lookup(path: &[String]) -> Lookup {
     }
 }
 
+/// Hound's own words count in any letter case. A name of the user's choosing stays as it is.
+pub fn spelling(section: &[String], name: &str) -> String {
+    let siblings = KEYS.iter().filter(|key| key.starts_with(section));
+    let mut words = siblings.filter_map(|key| key.path.split('.').nth(section.len()));
+    let names_kind = section.len() == 3 && section[1] == "severity_overrides";
+    if names_kind || words.any(|word| word.eq_ignore_ascii_case(name)) {
+        name.to_ascii_lowercase()
+    } else {
+        name.to_owned()
+    }
+}
+
 /// Splits a dotted name into its path. The last part may hold dots, as a path glob does.
 pub fn split(dotted: &str) -> Vec<String> {
-    let parts = |depth| dotted.splitn(depth, '.').map(str::to_owned).collect::<Vec<_>>();
+    let parts = |depth| {
+        let mut path = Vec::new();
+        for part in dotted.splitn(depth, '.') {
+            path.push(spelling(&path, part));
+        }
+        path
+    };
     let fits = KEYS.iter().map(|key| (key, parts(key.depth()))).find(|(key, path)| key.starts_with(path));
     fits.map_or_else(|| parts(usize::MAX), |(_, path)| path)
 }
@@ -149,6 +167,17 @@ pub fn nearest(path: &[String]) -> Option<&'static str> {
 }
 
 impl Key {
+    /// Puts a value that consists of fixed words in lower case.
+    pub fn respell(&self, value: &mut Value) {
+        let is_fixed = matches!(self.shape, Shape::Severity | Shape::SourceClass)
+            || ["llm.routing", "llm.skip_kinds"].contains(&self.path);
+        match value {
+            Value::String(word) if is_fixed => word.make_ascii_lowercase(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.respell(item)),
+            _ => {}
+        }
+    }
+
     fn depth(&self) -> usize {
         self.path.split('.').count()
     }

@@ -8,6 +8,29 @@ pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())
 }
 
+/// Gives each key the spelling that `spell` has for it, from the keys above it and the key itself.
+pub fn respell_keys(value: &mut Value, spell: &dyn Fn(&[String], &str) -> String) -> Result<(), String> {
+    respell_under(&mut Vec::new(), value, spell)
+}
+
+fn respell_under(
+    path: &mut Vec<String>,
+    value: &mut Value,
+    spell: &dyn Fn(&[String], &str) -> String,
+) -> Result<(), String> {
+    let Value::Object(fields) = value else { return Ok(()) };
+    for (key, mut field) in std::mem::take(fields) {
+        let name = spell(path, &key);
+        path.push(name.clone());
+        respell_under(path, &mut field, spell)?;
+        if fields.insert(name, field).is_some() {
+            return Err(format!("duplicate key `{}`, in another letter case", path.join(".")));
+        }
+        path.pop();
+    }
+    Ok(())
+}
+
 /// Comes before any other check, since a newer file's keys would look like mistakes.
 pub fn check_version(document: &Value, known: u64) -> Result<(), String> {
     match &document["version"] {

@@ -54,7 +54,7 @@ fn default_branch() -> Option<String> {
     DEFAULT_BRANCH_VARIABLES.into_iter().find_map(variable).or_else(on_jenkins)
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct CiJob {
     pub run: RunContext,
     /// What tells this job from others of its name, such as `Linux X64 node=22`. A report has it as

@@ -265,7 +265,7 @@ fn lead(Found { mut failure, retry, score, reason }: Found) -> Diagnosis {
         root_cause: book.root_cause(&failure),
         analysis: book.analysis,
         dedup_key: format!("incident-v2:{}", failure.fingerprint),
-        infrastructure: retry.then(|| failure.summary.clone()),
+        infrastructure: None,
         retry_advised: retry,
         failure,
         ..Diagnosis::default()

@@ -37,12 +37,9 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
         ranked.first().is_none_or(|best| best.step.cleanup || (!best.step.failed && best.block.is_lead))
             && !has_candidate(&ranked, step)
     });
-    let (mut failure, retry) = match incidents.first().filter(|_| silent.is_none()) {
-        Some(winner) => (
-            explain(winner, &ranked, stated, &mut book, redactor),
-            winner.causes[0].speaker.is_some_and(|rule| rule.retry),
-        ),
-        None => (explain_silence(silent.or(steps.last()).copied(), artifact, &mut book, redactor), false),
+    let (mut failure, speaker) = match incidents.first().filter(|_| silent.is_none()) {
+        Some(winner) => (explain(winner, &ranked, stated, &mut book, redactor), winner.causes[0].speaker),
+        None => (explain_silence(silent.or(steps.last()).copied(), artifact, &mut book, redactor), None),
     };
     add_others(
         &mut failure,
@@ -55,13 +52,13 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
         &passed_over(&ranked, &shown.collect::<Vec<_>>(), &failure.failed_tests),
         redactor,
     ));
-    let retry_advised = retry
+    let retry_advised = speaker.is_some_and(|rule| rule.retry)
         || matches!(failure.kind, Kind::Cancelled | Kind::RunnerLost | Kind::OomKilled if failure.rule.is_none());
     Diagnosis {
         root_cause: book.root_cause(&failure),
         analysis: book.analysis,
         dedup_key: format!("incident-v2:{}", failure.fingerprint),
-        infrastructure: retry_advised.then(|| failure.summary.clone()),
+        infrastructure: super::outage(&failure, speaker),
         retry_advised,
         failure,
         completion: Completion::Unknown,

@@ -1,6 +1,5 @@
 //! What the policy and the quarantine file share: YAML or JSON, with a version.
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::config::yaml;
@@ -13,10 +12,17 @@ const LIKE_ENOUGH: f64 = 0.6;
 #[error("{0}")]
 pub struct Invalid(pub(super) String);
 
+/// Keys count in any letter case, and come back in lower case unless they name an environment.
 /// JSON is read as the YAML that it also is, so a repeated key is an error in both.
-pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T, Invalid> {
-    yaml::check_version(&yaml::parse(text).map_err(Invalid)?, VERSION).map_err(Invalid)?;
-    yaml::parse(text).map_err(Invalid)
+pub fn parse(text: &str) -> Result<Value, Invalid> {
+    let mut root = yaml::parse(text).map_err(Invalid)?;
+    let spell = |above: &[String], key: &str| match above {
+        [section] if section == "environments" => key.to_owned(),
+        _ => key.to_ascii_lowercase(),
+    };
+    yaml::respell_keys(&mut root, &spell).map_err(Invalid)?;
+    yaml::check_version(&root, VERSION).map_err(Invalid)?;
+    Ok(root)
 }
 
 pub fn require_version(version: Option<&Value>) -> Result<(), Invalid> {

@@ -133,15 +133,29 @@ fn test_gaps(policy: &Policy, tests: &Assessment, sheet: &mut Sheet) {
     if tests.artifacts.is_empty() && policy.on_tests() != Outcome::Pass {
         gaps.push(Citation::new("", "no test report or log was given"));
     }
+    // Whoever is to blame for a failure that ended the job, the change is untested.
+    let excused = || sheet.excused.iter().map(|excused| &excused.failure);
+    let ended =
+        |failure: &Judged| Citation::new(&failure.artifact, format!("it broke off at: {}", failure.message));
+    gaps.extend(excused().filter(|failure| failure.unfinished).map(ended));
+    let hiding = excused().filter(|failure| !failure.unfinished).filter_map(|failure| {
+        Some(Citation::new(
+            &failure.artifact,
+            format!("{}: {}", beyond_quarantine(failure)?, failure.message),
+        ))
+    });
+    let short = tests.shortfalls.iter().filter(|_| !sheet.excused.is_empty());
+    let doubts = hiding.chain(short.map(|gap| Citation::new(&gap.artifact, &gap.problem))).collect();
+
     // With no rule on tests, a damaged report still gets a word.
     let outcome = policy.on_tests().max(Outcome::Warn);
     sheet.lacking("test_evidence", outcome, "the results do not show that the tests ran to their end", gaps);
-
-    let hiding = sheet.excused.iter().filter_map(|it| Some((&it.failure, beyond_quarantine(&it.failure)?)));
-    let hiding = hiding.map(|(it, what)| Citation::new(&it.artifact, format!("{what}: {}", it.message)));
-    let short = tests.shortfalls.iter().filter(|_| !sheet.excused.is_empty());
-    let gaps = hiding.chain(short.map(|gap| Citation::new(&gap.artifact, &gap.problem))).collect();
-    sheet.lacking("test_evidence", Outcome::Warn, "behind an excused failure, tests may not have run", gaps);
+    sheet.lacking(
+        "test_evidence",
+        Outcome::Warn,
+        "behind an excused failure, tests may not have run",
+        doubts,
+    );
 }
 
 fn history_gaps(policy: &Policy, tests: &Assessment, unexcused: &[Case], sheet: &mut Sheet) {

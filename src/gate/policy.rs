@@ -92,7 +92,7 @@ impl CoverageRule {
 impl Policy {
     /// Checks the whole file, and gives the rules for `environment`.
     pub fn parse(text: &str, environment: &str) -> Result<Self, Invalid> {
-        let root: Value = document::parse(text)?;
+        let root = document::parse(text)?;
         let root = mapping("the policy", &root)?;
         only_keys("", root, &["version", "rules", "environments"])?;
         document::require_version(root.get("version"))?;
@@ -167,7 +167,12 @@ fn outcome(at: &str, rule: &Value, keys: &[&str]) -> Result<Outcome, Invalid> {
         Some(fields) => only_keys(at, fields, keys).map(|()| (format!("{at}.outcome"), &rule["outcome"]))?,
         None => (at.to_owned(), rule),
     };
-    Outcome::deserialize(word).map_err(|_| Invalid(format!("{at} must be pass, warn or block")))
+    let outcome = fixed_word(word).and_then(|word| Outcome::deserialize(Value::from(word)).ok());
+    outcome.ok_or_else(|| Invalid(format!("{at} must be pass, warn or block")))
+}
+
+fn fixed_word(value: &Value) -> Option<String> {
+    value.as_str().map(str::to_ascii_lowercase)
 }
 
 fn plain_rule(at: &str, rule: &Value) -> Result<Outcome, Invalid> {
@@ -176,10 +181,10 @@ fn plain_rule(at: &str, rule: &Value) -> Result<Outcome, Invalid> {
 
 fn finding_rule(at: &str, rule: &Value) -> Result<FindingRule, Invalid> {
     let outcome = outcome(at, rule, &["outcome", "scope"])?;
-    let scope = match rule.get("scope").map(Value::as_str) {
-        None | Some(Some("all")) => Scope::All,
-        Some(Some("new")) => Scope::New,
-        Some(Some("changed_lines")) => Scope::ChangedLines,
+    let scope = match rule.get("scope").map_or(Some("all".to_owned()), fixed_word).as_deref() {
+        Some("all") => Scope::All,
+        Some("new") => Scope::New,
+        Some("changed_lines") => Scope::ChangedLines,
         _ => return Err(Invalid(format!("{at}.scope must be all, new or changed_lines"))),
     };
     Ok(FindingRule { outcome, scope })
@@ -255,6 +260,20 @@ mod tests {
         assert_eq!(outcomes(""), (Outcome::Warn, Outcome::Block));
         assert_eq!(outcomes("Prod"), (Outcome::Block, Outcome::Block));
         assert_eq!(outcomes("dev"), (Outcome::Warn, Outcome::Pass));
+    }
+
+    #[test]
+    fn fixed_words_count_in_any_letter_case() {
+        let text = "Version: 1\nRULES: {New_Failure: Block, SARIF_ERROR: {Outcome: WARN, Scope: Changed_Lines}}\n\
+            Environments: {Prod: {Flaky: BLOCK}}";
+        let policy = Policy::parse(text, "prod").unwrap();
+        assert_eq!([policy.new_failure, policy.flaky], [Outcome::Block; 2]);
+        assert_eq!(
+            (policy.sarif_error.outcome, policy.sarif_error.scope),
+            (Outcome::Warn, Scope::ChangedLines)
+        );
+        assert_eq!(policy.environments, ["Prod"]);
+        assert!(rules("flaky: warn\n  Flaky: pass").unwrap_err().to_string().contains("duplicate"));
     }
 
     #[test]

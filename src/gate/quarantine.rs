@@ -1,11 +1,15 @@
 //! The quarantine file: failures that somebody owns, and that do not count until a date.
 
+use std::collections::BTreeMap;
+use std::fmt;
+
 use jiff::civil::Date;
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::json;
 
 use super::document::{self, Invalid};
+use crate::config::yaml;
 use crate::insights::{Judged, Query};
 use crate::model::{Kind, SHARED_DIGITS};
 
@@ -19,12 +23,32 @@ pub struct Quarantine {
     pub entries: Vec<Entry>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct File {
-    version: Option<Value>,
-    #[serde(default)]
-    quarantine: Vec<Entry>,
+/// The entries as they are written. Read as a `Value`, a fingerprint such as `1234567e8901` would be a number.
+struct Written(Vec<BTreeMap<String, Option<String>>>);
+
+impl<'de> Deserialize<'de> for Written {
+    fn deserialize<D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
+        file.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Written {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a mapping with a version and a quarantine")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(key) = fields.next_key::<String>()? {
+            match key.to_ascii_lowercase().as_str() {
+                "version" => _ = fields.next_value::<IgnoredAny>()?,
+                "quarantine" => self.0 = fields.next_value()?,
+                _ => return Err(A::Error::unknown_field(&key, &["version", "quarantine"])),
+            }
+        }
+        Ok(self)
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -54,11 +78,17 @@ pub enum Standing<'a> {
 
 impl Quarantine {
     pub fn parse(source: String, text: &str) -> Result<Self, Invalid> {
-        let File { version, quarantine: mut entries } = document::parse(text)?;
-        document::require_version(version.as_ref())?;
-        for (number, entry) in (1..).zip(&mut entries) {
+        document::require_version(document::parse(text)?.get("version"))?;
+        let Written(written) = yaml::parse(text).map_err(Invalid)?;
+        let mut entries = Vec::new();
+        for (number, fields) in (1..).zip(written) {
+            let mut fields = json!(fields);
+            let entry = yaml::respell_keys(&mut fields, &|_, key| key.to_ascii_lowercase())
+                .and_then(|()| Entry::deserialize(fields).map_err(|error| error.to_string()));
+            let mut entry = entry.map_err(|problem| Invalid(format!("{problem} in entry {number}")))?;
             entry.fingerprint.make_ascii_lowercase();
             entry.check().map_err(|problem| Invalid(format!("entry {number}: {problem}")))?;
+            entries.push(entry);
         }
         Ok(Self { source, entries })
     }

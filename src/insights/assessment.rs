@@ -106,7 +106,7 @@ pub struct Judged {
     pub runs: Vec<String>,
     /// The base branch's latest word on it is a pass.
     pub passed_on_base: bool,
-    /// It started and never ended.
+    /// It is a test that started and never ended, or a failure that ended the job.
     pub unfinished: bool,
     /// The report or the log that shows it, and the line of a log.
     pub artifact: String,
@@ -127,7 +127,7 @@ impl Judged {
 /// never excuses what the verdict does not.
 pub fn classify(verdict: Verdict, history: &History, passes_elsewhere: bool) -> (TestClass, bool) {
     let seen: Vec<_> = history.on_base.iter().map(|it| it.seen).filter(|&it| it != Seen::Unrelated).collect();
-    let latest = seen.iter().find(|&&it| it != Seen::Absent);
+    let latest = seen.iter().find(|seen| !matches!(seen, Seen::Absent | Seen::Unlisted));
     let passed_on_base = matches!(latest, Some(Seen::Passed | Seen::Green | Seen::Recovered));
     let failures = seen.iter().filter(|it| matches!(it, Seen::FailedAlike | Seen::Recovered)).count();
     let has_record = seen.len() >= MIN_SAMPLES && FLAKY_PERCENT.contains(&(100 * failures / seen.len()));
@@ -137,7 +137,9 @@ pub fn classify(verdict: Verdict, history: &History, passes_elsewhere: bool) -> 
         Verdict::BrokenOnBase => TestClass::KnownFailure,
         _ if passes_elsewhere => TestClass::EnvironmentSpecific,
         _ if passed_on_base => TestClass::LikelyRegression,
-        _ if history.on_base.is_empty() => TestClass::InsufficientHistory,
+        _ if history.on_base.iter().all(|sighting| sighting.seen == Seen::Absent) => {
+            TestClass::InsufficientHistory
+        }
         _ => TestClass::NewFailure,
     };
     (class, passed_on_base)

@@ -9,8 +9,8 @@ use super::durations::median_and_p95;
 use super::{BASELINE_SAMPLES, Slowdown, milliseconds, title};
 use crate::model::{KnownTest, Origin, TestId, TestResult, TestStatus};
 
-/// One break and its repair are two flips.
-const FLAKY_FLIPS: usize = 3;
+/// A test that flips this often is worth a look, flaky or not. One break and its repair are two flips.
+const MANY_FLIPS: usize = 3;
 const RECENT_POINTS: usize = 20;
 /// A slowdown is reported for this many runs, after which it is the new normal.
 const SLOW_RUNS: usize = 10;
@@ -186,7 +186,7 @@ impl Tallies {
 
     /// The flips, the chances to flip, and whether no change to the code explains them. A retry is a flip.
     fn flips(&self, samples: &[Sample]) -> (usize, usize, bool) {
-        let mut lanes: HashMap<usize, (bool, &str, usize)> = HashMap::new();
+        let mut lanes: HashMap<usize, (bool, &str)> = HashMap::new();
         let (mut flips, mut chances, mut flaky) = (0, 0, false);
         for sample in samples.iter().filter(|it| it.status != TestStatus::Skipped) {
             let (run, lane) = &self.executions[sample.execution as usize];
@@ -194,13 +194,11 @@ impl Tallies {
                 (sample.status == TestStatus::Failed, sample.status == TestStatus::Retried);
             let before = lanes.get(lane).copied();
             let flipped = before.is_some_and(|(had_failed, ..)| had_failed != failed);
-            let on_one_commit =
-                before.is_some_and(|(_, commit, _)| !commit.is_empty() && commit == run.commit);
-            let in_lane = before.map_or(0, |(.., flips)| flips) + usize::from(flipped);
-            lanes.insert(*lane, (failed, &run.commit, in_lane));
+            let on_one_commit = before.is_some_and(|(_, commit)| !commit.is_empty() && commit == run.commit);
+            lanes.insert(*lane, (failed, &run.commit));
             flips += usize::from(flipped || retried);
             chances += usize::from(before.is_some() || retried);
-            flaky |= retried || (flipped && on_one_commit) || in_lane >= FLAKY_FLIPS;
+            flaky |= retried || (flipped && on_one_commit);
         }
         (flips, chances, flaky)
     }
@@ -252,8 +250,10 @@ impl Overview {
             tests.iter().filter(|it| fits(it)).take(most).cloned().collect()
         };
         Self {
-            flakiest: top(Order::Flakiest, |it| it.flaky),
-            most_failing: top(Order::Failing, |it| it.failed > 0 && !it.flaky),
+            flakiest: top(Order::Flakiest, |test| test.flaky || test.flips >= MANY_FLIPS),
+            most_failing: top(Order::Failing, |test| {
+                test.failed > 0 && !test.flaky && test.flips < MANY_FLIPS
+            }),
             slowest: top(Order::Slowest, |it| it.p95_ms.is_some()),
             duration_regressions: top(Order::Slowest, |it| it.duration_regression.is_some()),
             runs,
@@ -290,7 +290,7 @@ mod tests {
     fn only_flips_that_no_change_explains_are_flaky() {
         for (runs, flips, flaky) in [
             (&["1 main a passed", "2 main b failed", "3 main c skipped", "4 main d passed"][..], 2, false),
-            (&["1 main a passed", "2 main b failed", "3 main c passed", "4 main d failed"], 3, true),
+            (&["1 main a passed", "2 main b failed", "3 main c passed", "4 main d failed"], 3, false),
             (&["1 main a failed", "2 main a passed"], 1, true),
             (&["1 main a retried"], 1, true),
             (&["1 main a passed", "2 pr b failed", "3 main c passed", "4 pr d failed"], 0, false),

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Completion, Confidence, Failure};
+use super::{Completion, Confidence, Failure, Outage};
 
 /// What the engine concludes about one run, before context and history are added.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -18,8 +18,8 @@ pub struct Diagnosis {
     pub dedup_key: String,
     /// A plain rerun is likely to pass.
     pub retry_advised: bool,
-    /// Why the machine or a service is at fault rather than the code, if it is.
-    pub infrastructure: Option<String>,
+    /// The fault of a runner or a service that caused the main failure, if one did.
+    pub infrastructure: Option<Outage>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,12 +1,11 @@
 //! What is remembered of earlier runs, and what they say about a failure.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Severity, Verdict};
+use super::{Kind, Leg, Severity, Verdict, Wording};
 
 /// Which run this is. Whatever is unknown is empty, or 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +20,10 @@ pub struct Origin {
     pub attempt: u32,
     /// The workflow and the job.
     pub job: String,
+    /// `None` for a run that version 1 of the store recorded. That told no legs apart, and took any log without
+    /// a failure for a pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leg: Option<Leg>,
     /// The artifact's file name; empty where `job` alone says which artifact it is.
     pub input_file: String,
     pub commit: String,
@@ -39,6 +42,34 @@ impl Origin {
         }
     }
 
+    pub fn has_commit_of(&self, other: &Self) -> bool {
+        !self.commit.is_empty() && self.commit == other.commit
+    }
+
+    /// GitLab counts no attempts, but gives each its own address.
+    pub fn is_attempt_of(&self, other: &Self) -> bool {
+        let same_address = self.url == other.url || self.url.is_empty() || other.url.is_empty();
+        self.run_id == other.run_id && self.attempt == other.attempt && same_address
+    }
+
+    /// The two are known to differ in their system or their matrix values.
+    pub fn leg_differs_from(&self, other: &Self) -> bool {
+        self.leg.as_ref().zip(other.leg.as_ref()).is_some_and(|(own, its)| own.differs_from(its))
+    }
+
+    /// Nothing shows the two to be of different jobs or legs. Pull requests may have a workflow of their own.
+    pub fn may_share_leg(&self, other: &Self) -> bool {
+        let [own, its] =
+            [&self.job, &other.job].map(|job| job.split_once(" / ").map_or(&**job, |(_, name)| name));
+        (own == its || own.is_empty() || its.is_empty()) && !self.leg_differs_from(other)
+    }
+
+    /// Whether `other` can speak for this run. A run from before legs were recorded cannot, where there are any.
+    pub fn shares_leg(&self, other: &Self) -> bool {
+        let has_legs = self.leg.as_ref().is_some_and(|leg| !leg.variables.is_empty());
+        self.may_share_leg(other) && (other.leg.is_some() || !has_legs)
+    }
+
     pub fn short_commit(&self) -> String {
         let is_hash = self.commit.len() >= 40;
         self.commit.chars().take(if is_hash { 7 } else { usize::MAX }).collect()
@@ -50,7 +81,7 @@ vocabulary! {
     RunOutcome {
         Passed = "passed",
         Failed = "failed",
-        /// No failure was found, but an input was cut short.
+        /// No failure was found, and nothing shows that it passed.
         Incomplete = "incomplete",
     }
 }
@@ -61,6 +92,13 @@ pub struct RunRecord {
     pub origin: Origin,
     pub outcome: RunOutcome,
     pub failures: Vec<FailureRecord>,
+    /// Without the skipped ones; 0 if neither a report nor a log's closing totals say.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub tests_run: u64,
+}
+
+fn is_zero(number: &u64) -> bool {
+    *number == 0
 }
 
 vocabulary! {
@@ -86,6 +124,8 @@ pub struct FailureRecord {
     pub summary: String,
     /// The number of places at which the run shows it.
     pub count: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wording: Option<Wording>,
 }
 
 /// Stands for a test's suite and name, as its report spells them. Always positive.
@@ -142,55 +182,6 @@ pub struct TestResult {
     pub test: TestId,
     pub status: TestStatus,
     pub duration: Option<Duration>,
-}
-
-/// A failure to be judged: a failed test, or a failure outside the tests.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Subject {
-    pub fingerprint: String,
-    /// The test under each name that history may know it by; empty outside the tests.
-    pub tests: Vec<TestId>,
-    /// Outside the tests, the number of places that show it. History with fewer does not match.
-    pub count: u32,
-    /// The line says too little to tell one cause from another.
-    pub generic: bool,
-    /// Why the machine or a service is at fault, if it is.
-    pub infrastructure: Option<String>,
-}
-
-/// What an earlier run shows of a subject. Among the artifacts of one execution, the later of these stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Seen {
-    /// The run has nothing to do with it.
-    Unrelated,
-    /// The job was green, though nothing shows that it did the same work.
-    Green,
-    /// The job shows neither this failure nor a pass.
-    Absent,
-    Passed,
-    /// It failed with this fingerprint, and passed on a retry within the run.
-    Recovered,
-    FailedOtherwise,
-    /// It failed with this fingerprint.
-    FailedAlike,
-}
-
-#[derive(Debug, Clone)]
-pub struct Sighting {
-    pub run: Rc<Origin>,
-    pub seen: Seen,
-}
-
-/// What other runs in the same environment show of one subject. Each execution is one sighting.
-#[derive(Debug, Clone, Default)]
-pub struct History {
-    pub base_branch: String,
-    /// Newest first.
-    pub on_base: Vec<Sighting>,
-    /// Runs of the subject's own commit, and of others on which it failed alike. Newest first.
-    pub repeats: Vec<Sighting>,
-    /// A run in which the test failed with another fingerprint.
-    pub other_way: Option<Rc<Origin>>,
 }
 
 /// A verdict, with what it rests on.

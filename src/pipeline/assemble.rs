@@ -18,7 +18,7 @@ use crate::model::{Meta, Report, SCHEMA_VERSION};
 use crate::redact::Redacted;
 use crate::render;
 use crate::rules::RuleSet;
-use crate::triage::{Components, Docket};
+use crate::triage::{Components, Docket, Transience};
 
 pub struct Assembler<'a> {
     pub config: &'a Config,
@@ -65,7 +65,7 @@ impl Assembler<'_> {
             changes.describe(&mut diagnosis, &mut context);
         }
         let severity = self.config.severity_override(&context.deployment.environment, diagnosis.failure.kind);
-        let infrastructure = diagnosis.infrastructure.clone();
+        let transience = Transience::of(&diagnosis);
         let drafted = draft::report(diagnosis, context, sources, &self.components, severity);
         let mut report = Report {
             schema_version: SCHEMA_VERSION.to_owned(),
@@ -82,7 +82,7 @@ impl Assembler<'_> {
         if let Some(enrichment) = enrichment {
             enrichment.complete(&mut report, severity.is_some());
         }
-        let docket = Docket::new(&report, infrastructure, self.rules);
+        let docket = Docket::new(&report, &transience, self.rules);
         match memory {
             Some(memory) => memory.consult(&mut report, docket),
             None => memory::judge_alone(&mut report, &docket),

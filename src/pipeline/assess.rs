@@ -38,9 +38,6 @@ impl Assessor<'_> {
                     .saturating_sub(counts.failed + counts.skipped + counts.inconclusive + counts.flaky);
             }
         }
-        if passed == 0 && assessment.failures.is_empty() && assessment.gaps.is_empty() {
-            assessment.gaps.extend(without_proof(&runs));
-        }
         for failure in &assessment.failures {
             *assessment.classification_counts.entry(failure.class).or_default() += 1;
         }
@@ -66,10 +63,11 @@ impl Assessor<'_> {
                 test => test.as_ref().filter(|_| at >= causes.len()),
             };
             let mut judged = judged(report, cause, test, self.severity(cause, &report.context), ruling);
-            judged.unfinished = unfinished.iter().any(|case| {
-                Query::new(&title(&case.suite, &case.name)).fits(&judged.spellings())
-                    || case.name == judged.name
-            });
+            judged.unfinished = entry.breaks_off
+                || unfinished.iter().any(|case| {
+                    Query::new(&title(&case.suite, &case.name)).fits(&judged.spellings())
+                        || case.name == judged.name
+                });
             Some(judged)
         })
     }
@@ -156,17 +154,16 @@ fn gaps(ResultRun { report, files, .. }: &ResultRun) -> Vec<Gap> {
             Gap::new(path, format!("{} started and never ended", title(&case.suite, &case.name)))
         }));
     }
+    let is_settled =
+        matches!(report.status(), RunStatus::Passed | RunStatus::Failed) && !report.meta.incomplete;
+    if gaps.is_empty() && !is_settled {
+        let problem = match report.status() {
+            RunStatus::Failed | RunStatus::Unfinished if files.is_empty() => "it did not come to its end",
+            _ if files.is_empty() => "it shows no failure, but neither test results nor a passing verdict",
+            _ if report.failed() => "it did not come to its end",
+            _ => "no test ran",
+        };
+        gaps.push(Gap::new(name, problem));
+    }
     gaps
-}
-
-/// No test passed and nothing failed. Only a log that states its own success still counts as green.
-fn without_proof(runs: &[ResultRun]) -> impl Iterator<Item = Gap> {
-    runs.iter().filter_map(|ResultRun { report, files, .. }| match files.first() {
-        Some((path, _)) => Some(Gap::new(path, "no test ran")),
-        None if report.status() == RunStatus::Passed => None,
-        None => Some(Gap::new(
-            &report.meta.log_file,
-            "it shows no failure, but neither test results nor a passing verdict",
-        )),
-    })
 }

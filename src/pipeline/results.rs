@@ -17,7 +17,7 @@ use crate::forge::is_url;
 use crate::model::{Diagnosis, Report, ReportFile};
 use crate::redact::Redactor;
 use crate::rules::RuleSet;
-use crate::triage::{Components, Docket};
+use crate::triage::{Components, Docket, Transience};
 
 /// Not yet redacted, beyond what a diagnosis does itself.
 pub struct Results {
@@ -126,9 +126,9 @@ impl Maker<'_> {
         let mut context = sidecar.unwrap_or_default().into_context(self.job);
         self.request.labels.apply(&mut context);
         let severity = self.config.severity_override(&context.deployment.environment, diagnosis.failure.kind);
-        let infrastructure = diagnosis.infrastructure.clone();
+        let transience = Transience::of(&diagnosis);
         let report = draft::report(diagnosis, context, sources, &self.components, severity);
-        ResultRun { docket: Docket::new(&report, infrastructure, &self.engine.rules), report, files }
+        ResultRun { docket: Docket::new(&report, &transience, &self.engine.rules), report, files }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::escape::{clip, line};
 use super::excerpt::{self, statement};
 use super::{advice, change, history};
-use crate::model::{Confidence, Report, Triage, Verdict};
+use crate::model::{Confidence, Report, Triage};
 
 /// Eight parts of this size fit a Jira description.
 const PART_CHARS: usize = 3000;
@@ -110,7 +110,7 @@ fn details(report: &Report) -> Vec<String> {
         ("step", report.failure.step.clone()),
         ("source", excerpt::place(&report.failure)),
         ("severity", Some(triage.severity.to_string())),
-        ("verdict", (triage.verdict != Verdict::Unknown).then_some(verdict)),
+        ("verdict", history::shows_verdict(report).then_some(verdict)),
         ("seen", history::recurrence(triage)),
         ("suspect", report.context.suspects.first().map(change::suspect)),
         ("owners", Some(report.context.owners.join(", "))),

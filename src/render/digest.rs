@@ -4,7 +4,7 @@ use super::escape::{self, clip};
 use super::excerpt::{self, statement};
 use super::incident::{self, Incident};
 use super::{Run, change, count, proof, some_of};
-use crate::model::{Failure, RunStatus, Verdict};
+use crate::model::{Failure, RunStatus};
 
 /// Leaves room for the heading and for the notice of what was left out.
 pub const MIN_DIGEST_BYTES: usize = 256;
@@ -171,7 +171,7 @@ impl Entry<'_> {
             facts.insert(0, ("since green", change::lead(report).unwrap_or_default().to_owned()));
             facts.push(("same cause in", some_of(&incident.jobs()[1..], detail.listed)));
             facts.push(("confidence", report.root_cause.confidence.to_string()));
-            if triage.verdict != Verdict::Unknown {
+            if crate::render::history::shows_verdict(report) {
                 facts.push(("verdict", format!("{}: {}", triage.verdict, triage.verdict_reason)));
             }
             facts.extend(

@@ -1,6 +1,13 @@
 //! What the store adds to a report, as plain text.
 
-use crate::model::{Correction, Triage};
+use crate::model::{Correction, Report, Triage, Verdict};
+
+/// An `unknown` is shown for what it says would settle it, unless no history was asked and it has nothing to add.
+pub(super) fn shows_verdict(report: &Report) -> bool {
+    let triage = &report.triage;
+    let has_grounds = report.failure.verdict.is_some() || triage.retry_advised;
+    triage.verdict != Verdict::Unknown || (has_grounds && !triage.verdict_reason.is_empty())
+}
 
 /// `the fixture leaks a port; kind flaky (reviewed by Ana on 2026-03-01)`
 pub fn correction(correction: &Correction) -> String {

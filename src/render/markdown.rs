@@ -10,7 +10,7 @@ use super::incident::{self, Incident};
 use super::{Run, advice, change, count, opinion, proof};
 use crate::model::{
     Confidence, Evidence, FailedTest, Failure, Frame, Hypothesis, HypothesisSource, Report, Source,
-    SourceEvidence, Suspect, Triage, Verdict,
+    SourceEvidence, Suspect, Triage,
 };
 
 const VALUE_CHARS: usize = 300;
@@ -192,7 +192,7 @@ fn facts(report: &Report) -> Vec<String> {
         ("Source", excerpt::place(&report.failure).map(|place| code(&place))),
         ("Severity", Some(format!("{} (priority {})", triage.severity, triage.priority))),
         ("Confidence", Some(report.root_cause.confidence.to_string())),
-        ("Verdict", (triage.verdict != Verdict::Unknown).then_some(verdict)),
+        ("Verdict", history::shows_verdict(report).then_some(verdict)),
         ("Seen", history::recurrence(triage)),
         ("Proof", proof::proof(report).map(|it| prose(&it))),
         ("Retry", triage.retry_advised.then(|| "a plain rerun is likely to pass".to_owned())),

@@ -7,7 +7,7 @@ use super::excerpt::{self, statement};
 use super::history;
 use super::incident::{self, Incident};
 use super::{Run, advice, change, count, opinion, proof, some_of};
-use crate::model::{Confidence, Failure, Report, Triage, Verdict};
+use crate::model::{Confidence, Failure, Report, Triage};
 
 const RED: Style = AnsiColor::Red.on_default().bold();
 const GREEN: Style = AnsiColor::Green.on_default();
@@ -190,7 +190,7 @@ impl View {
         if incident.runs.len() > 1 {
             self.row("jobs", &some_of(&incident.jobs(), LISTED_JOBS), PLAIN);
         }
-        if triage.verdict != Verdict::Unknown {
+        if history::shows_verdict(report) {
             self.row("verdict", &format!("{}: {}", triage.verdict, triage.verdict_reason), PLAIN);
         }
         self.row("seen", &history::recurrence(triage).unwrap_or_default(), PLAIN);

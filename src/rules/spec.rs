@@ -34,6 +34,9 @@ pub struct RuleSpec {
     /// A plain rerun is likely to pass.
     #[serde(default)]
     pub retry: bool,
+    /// No change to the project can cause it.
+    #[serde(default)]
+    pub infrastructure: bool,
     pub explain: Option<String>,
     pub fix: Option<String>,
     pub rerun: Option<String>,

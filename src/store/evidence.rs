@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::db::{Value, marks, numbers};
 use super::error::Result;
 use super::history::StoredRun;
+use super::variants::Variant;
 use super::{DAY, Store};
 use crate::model::{FailureRole, History, Origin, RunOutcome, Seen, Sighting, Subject, TestId, TestStatus};
 
@@ -30,6 +31,8 @@ impl Store {
             execution_id: recorded.as_ref().map_or(&own.execution_id, |it| &it.execution_id).clone(),
             ..own.clone()
         };
+        let since = own.recorded_at - EVIDENCE_DAYS * DAY;
+        let (base, attempts) = (self.base_runs(&own, base_branch)?, self.attempts(&own, base_branch, since)?);
         let mut histories = Vec::new();
         for subjects in subjects.chunks(SUBJECTS_AT_ONCE) {
             let ids = numbers(subjects.iter().flat_map(|it| &it.tests).map(|test| test.0));
@@ -38,20 +41,79 @@ impl Store {
             let search = Search {
                 store: self,
                 own: &own,
-                since: own.recorded_at - EVIDENCE_DAYS * DAY,
+                since,
                 subjects,
+                variants: &self.variants(subjects, &attempts)?,
                 reported: reported.into_iter().collect(),
             };
             let found =
-                search.on_base(base_branch)?.into_iter().zip(search.repeats()?).zip(search.other_ways()?);
-            histories.extend(found.map(|((on_base, repeats), other_way)| History {
+                search.on_base(&base)?.into_iter().zip(search.repeats()?).zip(search.attempts(&attempts)?);
+            let found = found.zip(search.other_ways()?);
+            histories.extend(found.map(|(((on_base, repeats), attempts), other_way)| History {
                 base_branch: base_branch.to_owned(),
                 on_base,
                 repeats,
+                attempts,
                 other_way: other_way.map(|run| run.origin),
             }));
         }
         Ok(histories)
+    }
+
+    /// The runs on the base branch that may be of the leg of `own`, newest first: its job's, or else every job's.
+    pub fn base_runs(&self, own: &Origin, branch: &str) -> Result<Vec<StoredRun>> {
+        let since = own.recorded_at - EVIDENCE_DAYS * DAY;
+        let parameters = [branch.into(), (&own.environment).into(), since.into(), (&own.job).into()];
+        for (job, parameters) in [("AND job = ?4", &parameters[..]), ("", &parameters[..3])] {
+            let condition = format!("branch = ?1 AND environment = ?2 AND recorded_at >= ?3 {job}");
+            let mut runs = self.newest(own, &condition, parameters)?;
+            // On the base branch itself, the base is what came before this commit.
+            runs.retain(|StoredRun { origin, .. }| {
+                let same_run = !own.run_id.is_empty() && origin.run_id == own.run_id;
+                let is_earlier = !own.has_commit_of(origin) && origin.recorded_at <= own.recorded_at;
+                !same_run && (own.branch != branch || is_earlier)
+            });
+            if !runs.is_empty() {
+                return Ok(runs);
+            }
+        }
+        Ok(Vec::new())
+    }
+
+    /// See [`History::attempts`].
+    fn attempts(&self, own: &Origin, base_branch: &str, since: i64) -> Result<Vec<StoredRun>> {
+        let mut runs = Vec::new();
+        let branch = if own.branch == base_branch { "" } else { &own.branch };
+        let run_id = if own.commit.is_empty() { &own.run_id } else { "" };
+        for (column, value) in [("commit_sha", &*own.commit), ("branch", branch), ("run_id", run_id)] {
+            if !value.is_empty() {
+                let condition = format!("{column} = ?1 AND environment = ?2 AND recorded_at >= ?3");
+                runs.extend(self.newest(
+                    own,
+                    &condition,
+                    &[value.into(), (&own.environment).into(), since.into()],
+                )?);
+            }
+        }
+        runs.retain(|run| own.may_share_leg(&run.origin));
+        Ok(executions(newest_first(runs)).into_iter().take(DEPTH).flatten().collect())
+    }
+
+    /// Newest first, without the execution of `own`, other legs, and a commit that the limit cuts in two.
+    fn newest(&self, own: &Origin, condition: &str, parameters: &[Value]) -> Result<Vec<StoredRun>> {
+        let condition = format!("{condition} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}");
+        let mut runs = self.select_runs(&condition, parameters)?;
+        let cut = runs
+            .get(SEARCHED_RUNS - 1)
+            .map(|run| run.origin.commit.clone())
+            .filter(|commit| !commit.is_empty());
+        runs.retain(|StoredRun { origin, .. }| {
+            origin.id != own.id
+                && origin.execution_id != own.execution_id
+                && !own.leg_differs_from(origin)
+                && Some(&origin.commit) != cut.as_ref()
+        });
+        Ok(runs)
     }
 }
 
@@ -60,6 +122,8 @@ struct Search<'a> {
     own: &'a Origin,
     since: i64,
     subjects: &'a [Subject],
+    /// For each subject.
+    variants: &'a [Vec<Variant>],
     /// The subjects' tests that some report has given a result for.
     reported: HashSet<TestId>,
 }
@@ -73,8 +137,14 @@ struct Facts<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn on_base(&self, branch: &str) -> Result<Vec<Vec<Sighting>>> {
-        let executions = executions(self.base_runs(branch)?);
+    /// Those under which a subject may have failed, its own first.
+    fn fingerprints(&self, at: usize) -> impl Iterator<Item = &'a str> + use<'a> {
+        let variants = self.variants[at].iter().map(|(fingerprint, _)| fingerprint.as_str());
+        std::iter::once(self.subjects[at].fingerprint.as_str()).chain(variants)
+    }
+
+    fn on_base(&self, runs: &[StoredRun]) -> Result<Vec<Vec<Sighting>>> {
+        let executions = executions(runs.to_vec());
         let mut found = vec![Vec::<Sighting>::new(); self.subjects.len()];
         let wants_more = |sightings: &[Sighting]| {
             let failed = sightings.iter().any(|it| it.seen == Seen::FailedAlike);
@@ -102,33 +172,11 @@ impl<'a> Search<'a> {
         Ok(found)
     }
 
-    /// The same job's runs if it has any there, since a pull request's job may go by another name.
-    fn base_runs(&self, branch: &str) -> Result<Vec<StoredRun>> {
-        let own = self.own;
-        let parameters = [branch.into(), (&own.environment).into(), self.since.into(), (&own.job).into()];
-        for (job, parameters) in [("AND job = ?4", &parameters[..]), ("", &parameters[..3])] {
-            let mut runs = self.newest(
-                &format!("branch = ?1 AND environment = ?2 AND recorded_at >= ?3 {job}"),
-                parameters,
-            )?;
-            // On the base branch itself, the base is what came before this commit.
-            runs.retain(|StoredRun { origin, .. }| {
-                let same_commit = !own.commit.is_empty() && origin.commit == own.commit;
-                let same_run = !own.run_id.is_empty() && origin.run_id == own.run_id;
-                !same_run && (own.branch != branch || (!same_commit && origin.recorded_at <= own.recorded_at))
-            });
-            if !runs.is_empty() {
-                return Ok(runs);
-            }
-        }
-        Ok(Vec::new())
-    }
-
     /// Another job's being green says nothing, unless that job has had this failure.
     fn discount_other_jobs(&self, sightings: &mut [Sighting]) {
         let failed = sightings.iter().filter(|it| it.seen == Seen::FailedAlike);
         let jobs: HashSet<_> = failed.map(|it| it.run.job.clone()).collect();
-        for Sighting { run, seen } in sightings {
+        for Sighting { run, seen, .. } in sightings {
             if *seen < Seen::Passed && run.job != self.own.job && !jobs.contains(&run.job) {
                 *seen = Seen::Unrelated;
             }
@@ -143,8 +191,8 @@ impl<'a> Search<'a> {
         for runs in grouped(runs, |origin| (origin.commit.clone(), origin.job.clone())) {
             let is_own = runs[0].origin.commit == self.own.commit && runs[0].origin.job == self.own.job;
             let failed_here = |at: &usize| {
-                runs.iter()
-                    .any(|run| facts.failures.contains_key(&(run.number, &*self.subjects[*at].fingerprint)))
+                let is_among = |way| runs.iter().any(|run| facts.failures.contains_key(&(run.number, way)));
+                self.fingerprints(*at).any(is_among)
             };
             let concerned: Vec<_> = all.iter().copied().filter(|at| is_own || failed_here(at)).collect();
             self.add_results(&mut facts, &runs, &concerned)?;
@@ -155,15 +203,26 @@ impl<'a> Search<'a> {
         Ok(found)
     }
 
+    fn attempts(&self, runs: &[StoredRun]) -> Result<Vec<Vec<Sighting>>> {
+        let all: Vec<_> = (0..self.subjects.len()).collect();
+        let mut facts = self.failures_in(runs, &all)?;
+        self.add_results(&mut facts, runs, &all)?;
+        let executions = executions(runs.to_vec());
+        let of_subject =
+            |at| executions.iter().map(|execution| self.sighting(execution, at, &facts)).collect();
+        Ok(all.into_iter().map(of_subject).collect())
+    }
+
     /// The runs of our commit, of commits that ran twice and had one of the failures, and with a retry of one.
     fn repeated_runs(&self) -> Result<Vec<StoredRun>> {
         let own = self.own;
         let mut parameters = vec![(&own.environment).into(), self.since.into()];
-        parameters.extend(self.subjects.iter().map(|it| Value::from(&it.fingerprint)));
-        let fingerprints = marks(2, self.subjects.len());
+        parameters.extend((0..self.subjects.len()).flat_map(|at| self.fingerprints(at)).map(Value::from));
+        let fingerprints = marks(2, parameters.len() - 2);
         let recent = "environment = ?1 AND recorded_at >= ?2";
         // The `|| ''` keeps the planner on the index by commit; the one by job finds far more rows.
-        let mut runs = self.newest(
+        let mut runs = self.store.newest(
+            own,
             &format!(
                 "{recent} AND (commit_sha, job) IN (
                     SELECT r.commit_sha, r.job FROM hound_runs r
@@ -175,17 +234,16 @@ impl<'a> Search<'a> {
             &parameters,
         )?;
         let retried = format!(
-            "number IN (SELECT MAX(run) FROM hound_occurrences
-                WHERE fingerprint IN ({fingerprints}) AND role = 'retried' AND {recent} GROUP BY fingerprint)"
+            "{recent} AND number IN (
+                SELECT run FROM hound_failures WHERE fingerprint IN ({fingerprints}) AND role = 'retried')"
         );
-        runs.extend(self.newest(&retried, &parameters)?);
+        runs.extend(self.store.newest(own, &retried, &parameters)?);
         if !own.commit.is_empty() {
             parameters.splice(2.., [(&own.commit).into()]);
-            runs.extend(self.newest(&format!("{recent} AND commit_sha = ?3"), &parameters)?);
+            runs.extend(self.store.newest(own, &format!("{recent} AND commit_sha = ?3"), &parameters)?);
         }
-        runs.sort_by_key(|run| std::cmp::Reverse((run.origin.recorded_at, run.number)));
-        runs.dedup_by_key(|run| run.number);
-        Ok(runs)
+        runs.retain(|run| own.may_share_leg(&run.origin));
+        Ok(newest_first(runs))
     }
 
     /// The last run in which each subject's test failed in a way that our run does not show.
@@ -216,28 +274,13 @@ impl<'a> Search<'a> {
         Ok(latest.iter().map(|&number| runs.iter().find(|run| Some(run.number) == number).cloned()).collect())
     }
 
-    /// Newest first, without our own execution, and without a commit that the limit cuts in two.
-    fn newest(&self, condition: &str, parameters: &[Value]) -> Result<Vec<StoredRun>> {
-        let condition = format!("{condition} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}");
-        let mut runs = self.store.select_runs(&condition, parameters)?;
-        let cut =
-            runs.get(SEARCHED_RUNS - 1).map(|run| run.origin.commit.clone()).filter(|it| !it.is_empty());
-        runs.retain(|StoredRun { origin, .. }| {
-            origin.id != self.own.id
-                && origin.execution_id != self.own.execution_id
-                && Some(&origin.commit) != cut.as_ref()
-        });
-        Ok(runs)
-    }
-
     /// `chosen` are positions among the subjects.
     fn failures_in(&self, runs: &[StoredRun], chosen: &[usize]) -> Result<Facts<'a>> {
         let mut facts = Facts::default();
         if runs.is_empty() {
             return Ok(facts);
         }
-        let fingerprints: HashSet<&'a str> =
-            chosen.iter().map(|&at| &*self.subjects[at].fingerprint).collect();
+        let fingerprints: HashSet<&'a str> = chosen.iter().flat_map(|&at| self.fingerprints(at)).collect();
         // With many subjects, reading each run's failures beats looking every subject up in every run.
         let column = if fingerprints.len() > FEW_SUBJECTS { "fingerprint || ''" } else { "fingerprint" };
         let sql = format!(
@@ -265,36 +308,54 @@ impl<'a> Search<'a> {
     }
 
     fn sighting(&self, execution: &Execution, at: usize, facts: &Facts) -> Sighting {
-        let each = execution.iter().map(|run| (self.seen(run, &self.subjects[at], facts), run));
-        let (seen, run) = each.max_by_key(|(seen, _)| *seen).expect("an execution has a run");
-        Sighting { run: run.origin.clone(), seen }
+        let each: Vec<_> = execution.iter().map(|run| (self.seen(run, at, facts), run)).collect();
+        let worst = each.iter().max_by_key(|((seen, variant), _)| (*seen, variant.is_none()));
+        let &((seen, variant), run) = worst.expect("an execution has a run");
+        // One attempt that holds a pass and a failure is a matrix whose legs cannot be told apart.
+        let passed = each.iter().any(|((seen, _), _)| matches!(seen, Seen::Passed | Seen::Recovered));
+        let seen = if seen == Seen::FailedAlike && passed { Seen::FailedInSomeLeg } else { seen };
+        Sighting { run: run.origin.clone(), seen, variant: variant.cloned() }
     }
 
-    fn seen(&self, run: &StoredRun, subject: &Subject, facts: &Facts) -> Seen {
-        match facts.failures.get(&(run.number, &*subject.fingerprint)) {
-            Some((_, true)) => return Seen::Recovered,
-            Some(&(places, _)) if places >= i64::from(subject.count) => return Seen::FailedAlike,
-            Some(_) => return Seen::FailedOtherwise,
-            None => {}
-        }
-        let same_job = run.origin.job == self.own.job;
+    /// With the numbers of the variant that failed, if one did.
+    fn seen(&self, run: &StoredRun, at: usize, facts: &Facts) -> (Seen, Option<&'a Vec<String>>) {
+        let subject = &self.subjects[at];
+        let variants = self.variants[at].iter().map(|(fingerprint, numbers)| (fingerprint, Some(numbers)));
+        let failed = |(fingerprint, numbers): (&String, _)| {
+            let &(places, retried) = facts.failures.get(&(run.number, &**fingerprint))?;
+            let as_often = places >= i64::from(subject.count);
+            let seen = if as_often { Seen::FailedAlike } else { Seen::FailedOtherwise };
+            Some((if retried { Seen::Recovered } else { seen }, numbers))
+        };
+        let found = [(&subject.fingerprint, None)].into_iter().chain(variants).find_map(failed);
+        found.unwrap_or_else(|| (self.seen_otherwise(run, subject, facts), None))
+    }
+
+    /// For a run that does not have the subject's failure.
+    fn seen_otherwise(&self, run: &StoredRun, subject: &Subject, facts: &Facts) -> Seen {
+        let (origin, is_test) = (&run.origin, !subject.tests.is_empty());
+        let same_input = origin.input_file == self.own.input_file;
+        // Version 1 took a log that was cut off for a pass.
+        let is_proven = origin.leg.is_some() || run.tests > 0;
         match subject.tests.iter().filter_map(|&test| facts.results.get(&(run.number, test))).max() {
             Some(TestStatus::Failed) => Seen::FailedOtherwise,
             Some(TestStatus::Passed | TestStatus::Retried) => Seen::Passed,
-            Some(TestStatus::Skipped) => Seen::Absent,
+            Some(TestStatus::Skipped) => Seen::Unlisted,
             // Where jobs have no names, a report without the test is taken for another suite's.
-            None if run.tests > 0 && !subject.tests.is_empty() => {
-                if run.origin.job.is_empty() && run.origin.input_file != self.own.input_file {
-                    Seen::Unrelated
-                } else {
-                    Seen::Absent
-                }
-            }
-            None if run.outcome != RunOutcome::Passed => Seen::Absent,
-            None if same_job && run.origin.input_file == self.own.input_file => Seen::Passed,
+            None if is_test && run.tests > 0 && origin.job.is_empty() && !same_input => Seen::Unrelated,
+            None if run.outcome == RunOutcome::Incomplete => Seen::Absent,
+            None if is_test && (run.tests > 0 || run.outcome == RunOutcome::Failed) => Seen::Unlisted,
+            None if run.outcome == RunOutcome::Failed => Seen::Absent,
+            None if is_proven && same_input && origin.job == self.own.job => Seen::Passed,
             None => Seen::Green,
         }
     }
+}
+
+fn newest_first(mut runs: Vec<StoredRun>) -> Vec<StoredRun> {
+    runs.sort_by_key(|run| std::cmp::Reverse((run.origin.recorded_at, run.number)));
+    runs.dedup_by_key(|run| run.number);
+    runs
 }
 
 fn executions(runs: Vec<StoredRun>) -> Vec<Execution> {

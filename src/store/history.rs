@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
 use super::Store;
 use super::db::{Row, Value, numbers};
 use super::error::Result;
@@ -21,6 +24,8 @@ pub struct StoredRun {
     pub outcome: RunOutcome,
     /// How many test results it has; 0 for a log alone.
     pub tests: u64,
+    /// See [`RunRecord::tests_run`](crate::model::RunRecord::tests_run).
+    pub tests_run: u64,
 }
 
 impl StoredRun {
@@ -29,20 +34,23 @@ impl StoredRun {
 
     fn read(row: &mut Row) -> Option<Self> {
         let number = row.int()?;
-        let origin = Origin {
+        let mut origin = Origin {
             id: row.text()?,
             execution_id: row.text()?,
             recorded_at: row.int()?,
             run_id: row.text()?,
             attempt: row.int()?.try_into().ok()?,
             job: row.text()?,
+            leg: None,
             input_file: row.text()?,
             commit: row.text()?,
             branch: row.text()?,
             environment: row.text()?,
             url: row.text()?,
         };
-        Some(Self { number, origin: origin.into(), outcome: row.word()?, tests: row.int()?.try_into().ok()? })
+        let (outcome, tests) = (row.word()?, row.int()?.try_into().ok()?);
+        origin.leg = from_json(&row.text()?);
+        Some(Self { number, origin: origin.into(), outcome, tests, tests_run: row.int()?.try_into().ok()? })
     }
 }
 
@@ -83,7 +91,10 @@ impl Store {
     }
 
     pub(super) fn select_runs(&self, condition: &str, parameters: &[Value]) -> Result<Vec<StoredRun>> {
-        let sql = format!("SELECT {} FROM hound_runs WHERE {condition}", StoredRun::COLUMNS);
+        let (leg, tests_run) =
+            (self.column_or("leg", "''"), self.column_or("tests_run", "CAST(0 AS BIGINT)"));
+        let sql =
+            format!("SELECT {}, {leg}, {tests_run} FROM hound_runs WHERE {condition}", StoredRun::COLUMNS);
         self.db.query(&sql, parameters, StoredRun::read)
     }
 
@@ -233,8 +244,9 @@ impl Store {
         parameters: &[Value],
     ) -> Result<Vec<(i64, FailureRecord)>> {
         let sql = format!(
-            "SELECT run, role, fingerprint, incident, test, kind, severity, component, summary, places \
-             FROM hound_failures WHERE {condition}"
+            "SELECT run, role, fingerprint, incident, test, kind, severity, component, summary, places, {} \
+             FROM hound_failures WHERE {condition}",
+            self.column_or("wording", "''")
         );
         self.db.query(&sql, parameters, |row| {
             let run = row.int()?;
@@ -248,10 +260,20 @@ impl Store {
                 component: row.text()?,
                 summary: row.text()?,
                 count: row.int()?.try_into().ok()?,
+                wording: from_json(&row.text()?),
             };
             Some((run, failure))
         })
     }
+}
+
+/// A column of JSON is empty where there is no value.
+pub(super) fn from_json<T: DeserializeOwned>(text: &str) -> Option<T> {
+    serde_json::from_str(text).ok()
+}
+
+pub(super) fn to_json(value: Option<&impl Serialize>) -> Value {
+    Value::Text(value.and_then(|value| serde_json::to_string(value).ok()).unwrap_or_default())
 }
 
 pub(super) fn word_of(name: &str) -> i64 {

@@ -12,6 +12,7 @@ mod answers;
 mod db;
 mod error;
 mod evidence;
+
 mod feedback;
 mod history;
 mod incidents;
@@ -31,6 +32,7 @@ mod spending;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod variants;
 
 use std::time::Duration;
 
@@ -71,6 +73,8 @@ pub enum Access {
 
 pub struct Store {
     db: Database,
+    /// A reader leaves a store as it finds it, which may be without the columns that version 2 added.
+    is_version_1: bool,
 }
 
 impl Store {
@@ -85,7 +89,12 @@ impl Store {
             db.prepare_for_writing()?;
             schema::migrate(&db, version)?;
         }
-        Ok(Self { db })
+        Ok(Self { db, is_version_1: access == Access::Read && version == 1 })
+    }
+
+    /// The name of a column that version 2 added, or else the value that its migration would give it.
+    fn column_or(&self, name: &'static str, default: &'static str) -> &'static str {
+        if self.is_version_1 { default } else { name }
     }
 
     /// The schema's version and the number of runs.

@@ -5,7 +5,7 @@ use std::io;
 
 use super::db::Value;
 use super::error::{Fault, Result, StoreError};
-use super::history::{StoredRun, word_of};
+use super::history::{StoredRun, to_json, word_of};
 use super::{DAY, Recorder, Store, pages};
 use crate::model::{KnownTest, Origin, RunRecord, TestId, TestResult};
 use crate::redact::{Policy, Redacted, Redactor};
@@ -20,6 +20,10 @@ enum NamesError {
     Spool(#[from] io::Error),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+fn tests_run(run: &RunRecord) -> Value {
+    i64::try_from(run.tests_run).unwrap_or(i64::MAX).into()
 }
 
 impl Store {
@@ -51,6 +55,10 @@ impl Store {
                 let parameters = [(results.len() as i64).into(), number.into()];
                 self.db.execute("UPDATE hound_runs SET tests = ?1 WHERE number = ?2", &parameters)?;
             }
+            if known.as_ref().is_some_and(|known| known.tests_run < run.tests_run) {
+                let parameters = [tests_run(run), number.into()];
+                self.db.execute("UPDATE hound_runs SET tests_run = ?1 WHERE number = ?2", &parameters)?;
+            }
             if known.as_ref().is_some_and(|known| known.outcome < run.outcome) {
                 let parameters = [run.outcome.as_str().into(), number.into()];
                 self.db.execute("UPDATE hound_runs SET outcome = ?1 WHERE number = ?2", &parameters)?;
@@ -77,8 +85,12 @@ impl Store {
             (&origin.url).into(),
             run.outcome.as_str().into(),
             0.into(),
+            to_json(origin.leg.as_ref()),
+            tests_run(run),
         ];
-        self.db.insert(&format!("hound_runs ({})", StoredRun::COLUMNS), [row], "").map(|()| number)
+        self.db
+            .insert(&format!("hound_runs ({}, leg, tests_run)", StoredRun::COLUMNS), [row], "")
+            .map(|()| number)
     }
 
     fn insert_failures(&self, number: i64, run: &RunRecord) -> Result<()> {
@@ -94,9 +106,11 @@ impl Store {
                 (&failure.component).into(),
                 (&failure.summary).into(),
                 i64::from(failure.count).into(),
+                to_json(failure.wording.as_ref()),
             ]
         });
-        let into = "hound_failures (run, fingerprint, role, incident, test, kind, severity, component, summary, places)";
+        let into = "hound_failures (run, fingerprint, role, incident, test, kind, severity, component, summary, \
+            places, wording)";
         self.db.insert(into, rows, "ON CONFLICT DO NOTHING")
     }
 

@@ -3,13 +3,16 @@
 use super::db::Database;
 use super::error::{Fault, Result};
 
-const MIGRATIONS: &[&str] = &[concat!(
-    include_str!("migrations/1/delivery.sql"),
-    include_str!("migrations/1/llm.sql"),
-    include_str!("migrations/1/inquiries.sql"),
-    include_str!("migrations/1/jobs.sql"),
-    include_str!("migrations/1/history.sql"),
-)];
+const MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("migrations/1/delivery.sql"),
+        include_str!("migrations/1/llm.sql"),
+        include_str!("migrations/1/inquiries.sql"),
+        include_str!("migrations/1/jobs.sql"),
+        include_str!("migrations/1/history.sql"),
+    ),
+    include_str!("migrations/2/history.sql"),
+];
 const LATEST: i64 = MIGRATIONS.len() as i64;
 
 /// 0 for a database that Hound has not set up yet. Writes nothing.

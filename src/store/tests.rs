@@ -15,7 +15,7 @@ fn record(store: &Store, id: &str, reports: &[&[TestCase]]) -> bool {
         recorder.merge(report);
     }
     let origin = Origin { id: id.to_owned(), recorded_at: now(), ..Origin::default() };
-    let run = RunRecord { origin, outcome: RunOutcome::Passed, failures: Vec::new() };
+    let run = RunRecord { origin, outcome: RunOutcome::Passed, failures: Vec::new(), tests_run: 0 };
     store.record(&Redactor::new(&Policy::standard()).seal(run), recorder, &Policy::standard()).unwrap()
 }
 

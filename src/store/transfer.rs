@@ -141,7 +141,9 @@ impl Store {
                 let mut failures: Vec<_> = failures.into_iter().map(|(_, failure)| failure).collect();
                 failures.sort_by(|a, b| (a.role, &a.fingerprint).cmp(&(b.role, &b.fingerprint)));
                 let origin = Origin::clone(&run.origin);
-                each(Entry::Run(RunRecord { origin, outcome: run.outcome, failures }.into()))?;
+                each(Entry::Run(
+                    RunRecord { origin, outcome: run.outcome, failures, tests_run: run.tests_run }.into(),
+                ))?;
             }
             self.each_feedback(|feedback| each(Entry::Feedback(feedback.into())))?;
             self.all_deliveries()?.into_iter().try_for_each(|it| each(Entry::Delivery(it.into())))?;

@@ -2,7 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use crate::model::{FailedTest, Failure, Subject};
+use super::wording_of;
+use crate::model::{FailedTest, Failure, Subject, TestPlace};
 use crate::text::hex;
 
 /// What a report says of a test when it has nothing to say.
@@ -17,7 +18,12 @@ const KEPT_DIGITS: usize = 48;
 /// `cause` is the failure that took the test down, if that is listed.
 pub fn subject_of_test(test: &FailedTest, cause: Option<&Failure>) -> Subject {
     let message = test.assertion.trim().to_lowercase();
-    let plain = Subject { fingerprint: test.fingerprint.clone(), ..Subject::default() };
+    let plain = Subject {
+        fingerprint: test.fingerprint.clone(),
+        wording: wording_of(test, cause),
+        place: Some(place_of(test, cause)),
+        ..Subject::default()
+    };
     if !is_stock(&message) && !NO_MESSAGE.contains(&message.as_str()) {
         return plain;
     }
@@ -31,6 +37,13 @@ pub fn subject_of_test(test: &FailedTest, cause: Option<&Failure>) -> Subject {
     }
 }
 
+fn place_of(test: &FailedTest, cause: Option<&Failure>) -> TestPlace {
+    let frames = cause.iter().flat_map(|cause| &cause.stacktrace).filter(|frame| !frame.library);
+    let mut stack: Vec<_> = frames.map(|frame| frame.file.clone()).collect();
+    stack.dedup();
+    TestPlace { name: test.name.clone(), suite: test.suite.clone(), file: test.file.clone(), stack }
+}
+
 fn is_stock(message: &str) -> bool {
     let mut words = message.split(|char: char| !char.is_alphanumeric()).filter(|word| !word.is_empty());
     words.all(|word| STOCK_WORDS.split(' ').any(|stock| stock == word))
@@ -38,13 +51,17 @@ fn is_stock(message: &str) -> bool {
 
 /// The failing statement as the tool quotes it, or else its line, which an edit above it moves.
 fn statement(cause: &Failure) -> Option<String> {
+    quoted_statement(cause).map(str::to_owned).or_else(|| Some(cause.location.as_ref()?.line?.to_string()))
+}
+
+pub fn quoted_statement(cause: &Failure) -> Option<&str> {
     let marked = cause.excerpt.iter().find_map(|line| line.text.trim_start().strip_prefix("> "));
     let marked =
         marked.map(|code| code.trim_start_matches(|it: char| it.is_ascii_digit() || " |".contains(it)));
     let line = cause.location.as_ref().and_then(|place| place.line);
     let frame = cause.stacktrace.iter().find(|frame| Some(frame.line) == line && !frame.code.is_empty());
     let code = marked.or(frame.map(|frame| frame.code.as_str()));
-    code.map(|code| code.trim().to_owned()).or(line.map(|line| line.to_string()))
+    code.map(str::trim)
 }
 
 #[cfg(test)]

@@ -2,14 +2,20 @@
 
 use std::collections::HashSet;
 
+use super::Shortfall;
 use super::assertion::subject_of_test;
 use super::verdict::judge_together;
-use crate::model::{Confidence, FailedTest, Failure, Judgement, Kind, Report, Subject, Verdict};
+use crate::diagnose::outage;
+use crate::model::{
+    Confidence, Diagnosis, FailedTest, Failure, Judgement, Kind, Outage, Report, Subject, Verdict,
+};
 use crate::rules::RuleSet;
 
 pub struct Docket {
     /// The main failure, then its `others`, then each failed test.
     pub entries: Vec<Entry>,
+    /// The run has fewer tests than the base branch's.
+    pub shortfall: Option<Shortfall>,
     partial: bool,
 }
 
@@ -20,6 +26,21 @@ pub struct Entry {
     pub failure: Option<usize>,
     /// The test that it is, or for a failure the first that it took down.
     pub test: Option<FailedTest>,
+    /// It ended the job's work, so nothing is known of what would have come after it.
+    pub breaks_off: bool,
+}
+
+/// What a diagnosis knows of its main failure beyond what the report shows.
+#[derive(Default)]
+pub struct Transience {
+    retry_advised: bool,
+    outage: Option<Outage>,
+}
+
+impl Transience {
+    pub fn of(diagnosis: &Diagnosis) -> Self {
+        Self { retry_advised: diagnosis.retry_advised, outage: diagnosis.infrastructure.clone() }
+    }
 }
 
 /// The main failure, then the others.
@@ -28,11 +49,9 @@ pub fn failures(report: &Report) -> impl Iterator<Item = &Failure> {
 }
 
 impl Docket {
-    /// `infrastructure` is why the machine or a service is at fault for the main failure, if it is.
     /// Subjects are left without their tests' ids.
-    pub fn new(report: &Report, infrastructure: Option<String>, rules: &RuleSet) -> Self {
+    pub fn new(report: &Report, main: &Transience, rules: &RuleSet) -> Self {
         let tests = tests_with_failures(&report.failure);
-        let blames_machine = |id: &String| rules.get(id).is_some_and(|rule| rule.retry);
         let of_failure = |(at, failure): (usize, &Failure)| {
             let test = tests.iter().find(|(of, _)| *of == Some(at)).map(|&(_, test)| test);
             let mut subject = match test {
@@ -44,20 +63,38 @@ impl Docket {
                     ..Subject::default()
                 },
             };
-            subject.infrastructure = match at {
-                0 => infrastructure.clone(),
-                _ => failure.rule.as_ref().is_some_and(blames_machine).then(|| failure.summary.clone()),
+            let rule = failure.rule.as_ref().and_then(|id| rules.get(id));
+            let (retry_advised, outage) = match at {
+                0 => (main.retry_advised, main.outage.clone()),
+                _ => (rule.is_some_and(|rule| rule.retry), outage(failure, rule)),
             };
-            Entry { subject, failure: Some(at), test: test.cloned() }
+            subject.transient = retry_advised.then_some(failure.kind);
+            subject.infrastructure = outage.filter(|_| test.is_none());
+            let breaks_off = test.is_none() && (retry_advised || ends_the_job(failure.kind));
+            Entry { subject, failure: Some(at), test: test.cloned(), breaks_off }
         };
         let mut entries: Vec<_> = failures(report).enumerate().map(of_failure).collect();
         for (failure, test) in tests.into_iter().filter(|_| report.failed()) {
-            let infrastructure = failure.and_then(|at| entries.get(at)?.subject.infrastructure.clone());
+            let transient = failure.and_then(|at| entries.get(at)?.subject.transient);
             let cause = failure.and_then(|at| failures(report).nth(at));
-            let subject = Subject { infrastructure, ..subject_of_test(test, cause) };
-            entries.push(Entry { subject, failure, test: Some(test.clone()) });
+            let subject = Subject { transient, ..subject_of_test(test, cause) };
+            entries.push(Entry { subject, failure, test: Some(test.clone()), breaks_off: false });
         }
-        Self { entries, partial: report.analysis.partial || report.meta.incomplete }
+        Self { entries, shortfall: None, partial: report.analysis.partial || report.meta.incomplete }
+    }
+
+    /// Why excuses for all that is listed do not add up to one for the run, and what would settle it.
+    fn doubt(&self, report: &Report, verdict: Verdict) -> Option<String> {
+        let is_lost = verdict == Verdict::Infrastructure && report.failure.kind == Kind::RunnerLost;
+        let broke_off = |entry: &Entry| entry.breaks_off && entry.subject.infrastructure.is_none();
+        if self.partial && !is_lost {
+            Some("the run may have failures that are not; a run to the end, without fail-fast, would settle it".into())
+        } else if self.entries.iter().any(broke_off) {
+            Some("the job broke off there; a run to the end would settle it".into())
+        } else {
+            let shortfall = self.shortfall.as_ref().filter(|_| verdict != Verdict::Infrastructure)?;
+            shortfall.is_grave().then(|| format!("{shortfall}; a run of all tests would settle it"))
+        }
     }
 
     /// Gives the run its verdict, from a judgement for each entry. With `each`, its failures and tests too.
@@ -72,10 +109,9 @@ impl Docket {
         };
         let judged = || self.entries.iter().zip(judgements);
         let mut run = judge_together(&judged().map(named).collect::<Vec<_>>());
-        if self.partial && run.verdict.excuses() {
-            let reason =
-                format!("what is listed is {}, but the run may have failures that are not", run.verdict);
-            run = Judgement { reason, ..Judgement::default() };
+        if let Some(doubt) = self.doubt(report, run.verdict).filter(|_| run.verdict.excuses()) {
+            let reason = format!("what is listed is {}, but {doubt}", run.verdict);
+            run = Judgement { reason, retry_advised: run.retry_advised, ..Judgement::default() };
         }
         let triage = &mut report.triage;
         triage.flaky_suspect |= judgements.iter().any(|it| it.verdict == Verdict::Flaky);
@@ -101,6 +137,11 @@ impl Docket {
         mark(0, &mut report.failure);
         (1..).zip(&mut report.failure.others).for_each(|(at, other)| mark(at, other));
     }
+}
+
+fn ends_the_job(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, Timeout | OomKilled | DiskFull | Crash | Cancelled | RunnerLost)
 }
 
 /// Each failed test once, with its failure's position. The main failure lists its own tests, then all others.

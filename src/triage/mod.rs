@@ -4,12 +4,17 @@ mod assertion;
 mod component;
 mod docket;
 mod severity;
+mod shortfall;
+mod track_record;
 mod verdict;
+mod wording;
 
 pub use component::Components;
-pub use docket::{Docket, failures};
+pub use docket::{Docket, Transience, failures};
 pub use severity::{of as severity_of, priority};
-pub use verdict::judge;
+pub use shortfall::Shortfall;
+pub use verdict::{Bearing, Change, UnseenChange, judge};
+pub use wording::wording_of;
 
 use crate::model::{Context, Diagnosis, Kind, Severity, Triage};
 

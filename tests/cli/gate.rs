@@ -116,6 +116,13 @@ fn history_excuses_only_the_same_failure() {
     let memory = Memory::new();
     let project = Project::new(&memory, "new_failure: block, flaky: warn");
     project.history([PASS, FAIL, PASS, FAIL, PASS].map(|case| junit(&[case])));
+    assert_eq!(outcome(&project.gate(&junit(&[FAIL]), "")), "1 block:new_failure");
+    memory.analyze(&junit(&[PASS]), "4 main c4 --attempt 2");
+    project
+        .git
+        .write("src/cart.py", "total = 100\n")
+        .write("src/README.md", "Notes")
+        .commit("Only document it");
     let ran = project.gate(&junit(&[FAIL]), "");
     assert_eq!(outcome(&ran), "0 warn:flaky");
     assert_eq!(ran.json()["excused"][0]["class"], "historically_flaky");
@@ -137,7 +144,7 @@ fn what_is_broken_on_the_base_is_excused_but_a_change_s_own_runs_are_no_base() {
         ("0".to_owned(), &json!("broken_on_base"))
     );
     // A runner that stops at its first failure leaves a sound report.
-    assert_eq!(outcome(&project.gate(&junit(&[FAIL]), "")), "0 warn:test_evidence");
+    assert_eq!(outcome(&project.gate(&junit(&[FAIL]), "")), "1 block:test_evidence");
 }
 
 #[test]

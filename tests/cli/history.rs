@@ -10,7 +10,7 @@ use crate::support::{GREEN_LOG, RED_LOG, Ran};
 
 const OFF_BY_TEN: &str = "expected 100 but was 90";
 const NO_CART: &str = "the cart is missing";
-const OFFLINE: &str = "curl: (6) Could not resolve host: example.org\n";
+const OFFLINE: &str = "curl: (6) Could not resolve host: pypi.org\n";
 
 fn total(failure: Option<&str>) -> String {
     junit(&[("total", failure), ("empty", None)])
@@ -30,12 +30,12 @@ fn after(runs: &str) -> Memory {
 #[test]
 fn the_base_branch_decides_the_verdict_on_a_test() {
     for (runs, expected) in [
-        ("", "unknown: there are no earlier runs on main to compare with"),
+        ("", "unknown: there are no earlier runs on main to compare with; analyze one to settle it"),
         ("PPPP", "new: passed in the last 4 runs on main (run 4, run 3, run 2, …)"),
         ("PFF", "broken_on_base: failed this way in the last 2 runs on main (run 3, run 2)"),
         ("PFP", "new: passed in the last run on main (run 3); it was fixed there after run 2"),
         ("FO", "new: failed in run 2 too, but in another way"),
-        ("FPFP", "flaky: flipped 3 times in the last 4 runs on main, failing this way in run 3, run 1"),
+        ("FPFP", "new: passed in the last run on main (run 4); it was fixed there after run 3"),
         ("OPOP", "new: passed in the last run on main (run 4); in run 3 it failed in another way"),
     ] {
         assert_eq!(after(runs).verdict(&total(Some(OFF_BY_TEN)), "99 topic t1"), expected, "{runs}");
@@ -51,7 +51,7 @@ fn failing_and_passing_on_one_commit_excuses_that_failure_and_no_other() {
     assert_eq!([&triage["verdict"], &triage["retry_advised"]], [&json!("flaky"), &json!(true)]);
     assert_eq!(
         triage["verdict_reason"],
-        "failed this way in run 1 and passed in run 1 attempt 2, both on commit abc"
+        "failed this way in run 1 and passed in run 1 attempt 2, both on commit abc; the change was not examined"
     );
     for run in ["3 topic ghi", "4 other abc"] {
         assert!(memory.verdict(&total(Some(NO_CART)), run).starts_with("new: failed in run 2"), "{run}");
@@ -85,7 +85,7 @@ fn a_retry_within_a_run_shows_a_flaky_test() {
     let memory = Memory::new();
     for message in [OFF_BY_TEN, "java.net.ConnectException: Connection refused"] {
         memory.analyze(&total(Some(message)).replace("failure", "flakyFailure"), "1 other abc");
-        let expected = "flaky: failed this way and passed on a retry in run 1";
+        let expected = "flaky: failed this way and passed on a retry in run 1; the change was not examined";
         assert_eq!(memory.verdict(&total(Some(message)), "2 topic def"), expected, "{message}");
     }
 }
@@ -144,7 +144,8 @@ fn a_failure_outside_the_tests_is_judged_by_its_job() {
     memory.analyze(OFFLINE, "0 main c0");
     assert_eq!(
         memory.verdict(RED_LOG, "8 topic t0"),
-        "unknown: the job has no recent green run on main to compare with"
+        "unknown: the job has no recent green run on main to compare with; \
+         analyze a run of this job on main to settle it"
     );
     memory.analyze(GREEN_LOG, "1 main c1");
     assert_eq!(memory.verdict(RED_LOG, "2 topic t1"), "new: passed in the last run on main (run 1)");
@@ -174,7 +175,8 @@ fn a_generic_line_excuses_nothing() {
     for content in [silent, "make: *** [Makefile:4: all] Error 2\n", &total(Some(""))] {
         let memory = Memory::new();
         memory.analyze(content, "1 main c1");
-        let expected = "unknown: the failure says too little to be matched with earlier runs";
+        let expected = "unknown: the failure says too little to be matched with earlier runs; \
+            a green run on main would settle it";
         assert_eq!(memory.verdict(content, "2 topic t1"), expected, "{content}");
     }
 }
@@ -186,7 +188,8 @@ fn a_log_finds_its_test_in_earlier_reports() {
         r#"<testsuite><testcase classname="tests.test_cart" name="test_total"/></testsuite>"#,
         "1 topic abc",
     );
-    let log = "=== short test summary info ===\nFAILED tests/test_cart.py::test_total - assert 90 == 100\n";
+    let log = "=== short test summary info ===\nFAILED tests/test_cart.py::test_total - assert 90 == 100\n\
+        === 1 failed in 0.01s ===\n";
     assert_eq!(memory.verdict(log, "2 topic abc"), "flaky: passed on this same commit, abc, in run 1");
 }
 

@@ -44,7 +44,7 @@ fn rates_and_rankings_follow_the_runs() {
     assert!(import(&memory, 8).stdout.contains("already has"));
     let stats = memory.run("insights stats shop.CartTest wobbly --json").json();
     let figures = ["runs", "failure_rate", "flip_rate", "flaky", "p95_ms"].map(|field| stats[field].clone());
-    assert_eq!(json!(figures), json!([8, 0.5, 1.0, true, 100.0]));
+    assert_eq!(json!(figures), json!([8, 0.5, 1.0, false, 100.0]));
     assert!(memory.run("qa stats CartTest.wobbly --days 1").stdout.contains("·✗·✗·✗·✗"));
     assert!(memory.run("insights stats slow").stdout.contains("▂▂▂▂▂▂██"));
 
@@ -91,6 +91,8 @@ fn an_unknown_name_gets_suggestions_and_no_zeros() {
 #[test]
 fn analyze_classifies_and_records_nothing() {
     let memory = with_runs(6);
+    memory.sandbox.write("junit.xml", report(1));
+    assert_eq!(memory.run("insights import junit.xml --run-id 9 --branch copy --commit c2").code, 0);
     memory.sandbox.write("junit.xml", report(7));
     assert_eq!(memory.run("insights import junit.xml --branch pr --commit p1 --environment linux").code, 0);
     let red = junit(&[("steady", Some(BROKEN)), ("fresh", Some(BROKEN))]);
@@ -104,7 +106,7 @@ fn analyze_classifies_and_records_nothing() {
         elsewhere["classification_counts"],
         json!({"environment_specific": 1, "insufficient_history": 1})
     );
-    assert_eq!(memory.run("insights stats --json").json()["runs"], 7);
+    assert_eq!(memory.run("insights stats --json").json()["runs"], 8);
 }
 
 #[test]

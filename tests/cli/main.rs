@@ -12,6 +12,7 @@ mod deliver;
 mod engine;
 #[cfg(unix)]
 mod enrich;
+mod excuses;
 mod frozen;
 mod gate;
 mod git;

@@ -31,7 +31,7 @@ fn the_default_store_is_in_the_output_directory_and_survives_cleaning() {
 
     sandbox.run(&["analyze", "build.log"]).assert_fails(1, "ignored state.location, dedup.path");
     sandbox.run(&["clean", "--yes"]);
-    assert!(sandbox.run(&["doctor"]).stdout.contains("hound.sqlite3: version 1, 1 run"));
+    assert!(sandbox.run(&["doctor"]).stdout.contains("hound.sqlite3: version 2, 1 run"));
     assert!(!sandbox.path("planted.db").exists());
 
     sandbox.run(&["analyze", "build.log", "--config", ".hound.yml"]);
@@ -85,7 +85,10 @@ fn shards_merge_in_any_order_and_importing_twice_changes_nothing() {
     assert!(both.run("state import other.jsonl one.jsonl").stdout.contains("added 0 runs"));
     Ran::of(reversed.command("state import -"), (other.export() + &one.export()).as_bytes());
     assert_eq!([both.export(), reversed.export()], [merged.as_str(); 2]);
-    assert!(both.verdict(&junit(&[("total", Some("off by 10"))]), "4 topic t2").starts_with("flaky"));
+    assert!(
+        both.verdict(&junit(&[("total", Some("off by 10")), ("tax", None)]), "4 topic t2")
+            .starts_with("flaky")
+    );
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! What the project's Git checkout says about a failure: its files, their owners, and the commits to suspect.
 
 mod base;
+mod bearing;
 mod clues;
 pub mod codeowners;
+mod diff;
 mod evidence;
 pub mod history;
 mod impact;
@@ -12,6 +14,7 @@ pub mod outline;
 mod paths;
 pub mod places;
 pub mod reach;
+mod removed_tests;
 pub mod snapshot;
 mod source;
 mod suspects;
@@ -29,9 +32,11 @@ use crate::redact::Redactor;
 pub use base::{Search, tested};
 use clues::Clues;
 use codeowners::CodeOwners;
+pub use diff::Diff;
 use history::History;
 use places::{Place, Role};
 use reach::Reach;
+pub use removed_tests::RemovedTests;
 use snapshot::Snapshot;
 
 #[derive(Debug, Clone, Default)]
@@ -237,10 +242,10 @@ fn names_dependency(clues: &Clues) -> bool {
     !clues.packages.is_empty() || !clues.modules.is_empty() || clues.thrower.is_some()
 }
 
-/// No commit causes these.
+/// These show no place in the code that a commit could be tied to.
 pub(super) fn is_blameless(diagnosis: &Diagnosis) -> bool {
     use Kind::*;
-    diagnosis.infrastructure.is_some()
+    diagnosis.retry_advised
         || matches!(
             diagnosis.failure.kind,
             Flaky | Cancelled | RunnerLost | DiskFull | ApiRateLimited | QuotaExceeded

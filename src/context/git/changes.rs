@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Absent, Commit, Id, Repository};
+use super::{Absent, Commit, Id, Repository, Tree};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileChange {
@@ -18,22 +18,41 @@ pub struct FileChange {
 impl Repository {
     /// Reads no file's content, so it works in a blobless clone.
     pub fn changes(&self, before: &Commit, after: &Commit) -> Result<Vec<FileChange>, Absent> {
+        let mut changes = self.differences(before, after, |tree| &tree.files)?;
+        join_moves(&mut changes, |change| {
+            change.old.as_deref().or(change.new.as_deref()).unwrap_or_default()
+        });
+        join_moves(&mut changes, |change| change.path.rsplit('/').next().unwrap_or_default());
+        Ok(changes)
+    }
+
+    /// The symbolic links and submodules that differ, which [`Self::changes`] leaves out.
+    pub fn changed_links(&self, before: &Commit, after: &Commit) -> Result<Vec<String>, Absent> {
+        Ok(self
+            .differences(before, after, |tree| &tree.links)?
+            .into_iter()
+            .map(|change| change.path)
+            .collect())
+    }
+
+    fn differences(
+        &self,
+        before: &Commit,
+        after: &Commit,
+        entries: fn(&Tree) -> &BTreeMap<String, Id>,
+    ) -> Result<Vec<FileChange>, Absent> {
         let mut changes = Vec::new();
         let mut pending = vec![(String::new(), Some(before.tree.clone()), Some(after.tree.clone()))];
         while let Some((prefix, old, new)) = pending.pop() {
             let load = |id: Option<Id>| id.map_or_else(|| Ok(Default::default()), |id| self.tree(&id));
             let (old, new) = (load(old)?, load(new)?);
-            for (name, old, new) in differing(&old.files, &new.files) {
+            for (name, old, new) in differing(entries(&old), entries(&new)) {
                 let path = format!("{prefix}{name}");
                 changes.push(FileChange { old_path: path.clone(), path, old, new });
             }
             let directories = differing(&old.directories, &new.directories);
             pending.extend(directories.map(|(name, old, new)| (format!("{prefix}{name}/"), old, new)));
         }
-        join_moves(&mut changes, |change| {
-            change.old.as_deref().or(change.new.as_deref()).unwrap_or_default()
-        });
-        join_moves(&mut changes, |change| change.path.rsplit('/').next().unwrap_or_default());
         Ok(changes)
     }
 }

@@ -25,6 +25,8 @@ pub struct Commit {
 pub(super) struct Tree {
     pub files: BTreeMap<String, Id>,
     pub directories: BTreeMap<String, Id>,
+    /// Symbolic links and submodules.
+    pub links: BTreeMap<String, Id>,
 }
 
 impl Commit {
@@ -46,7 +48,7 @@ impl Commit {
 }
 
 impl Tree {
-    /// Each entry is `<octal mode> <name>\0<id>`. Links and submodules are left out.
+    /// Each entry is `<octal mode> <name>\0<id>`.
     fn parse(mut bytes: &[u8], id_bytes: usize) -> Option<Self> {
         let mut tree = Self::default();
         while !bytes.is_empty() {
@@ -59,7 +61,7 @@ impl Tree {
             match u32::from_str_radix(mode, 8).ok()? {
                 DIRECTORY => tree.directories.insert(name.to_owned(), hex(id)),
                 mode if is_regular(mode) => tree.files.insert(name.to_owned(), hex(id)),
-                _ => None,
+                _ => tree.links.insert(name.to_owned(), hex(id)),
             };
         }
         Some(tree)

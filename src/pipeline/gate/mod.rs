@@ -15,11 +15,11 @@ use jiff::tz::TimeZone;
 
 use super::assess::Assessor;
 use super::insights::Answer;
-use super::memory::{RunLabels, State};
+use super::memory::{GitChange, RunLabels, State};
 use super::report_file::Read;
 use super::{Progress, Request, results};
 use crate::config::{Config, Project};
-use crate::context::checkout;
+use crate::context::checkout::{self, Diff};
 use crate::context::ci::CiJob;
 use crate::context::git::{self, Commit, Repository};
 use crate::gate::{self, Artifact, Evidence, GateReport, Outcome, Policy, RepositoryFiles, Summary};
@@ -27,6 +27,7 @@ use crate::model::Completion;
 use crate::redact::{Redacted, Redactor};
 use crate::render;
 use crate::store::Location;
+use crate::triage::Change;
 use base::Base;
 
 /// The commits of a change that are kept from counting as the base.
@@ -120,7 +121,7 @@ impl Gate<'_> {
             with_durations,
             window_days: None,
         };
-        evidence.tests = assessor.assess(results.runs, results.memory);
+        evidence.tests = assessor.assess(results.runs, results.memory.with_change(self.change_under_test()));
 
         let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
         let mut report =
@@ -131,6 +132,15 @@ impl Gate<'_> {
         let warnings = config.warnings().into_iter().chain(results.warnings);
         let warnings = warnings.map(|it| redactor.text(&settings.renamed(&it))).collect();
         Ok(Answer { value: render::gate::with_defect_draft(&redactor.seal(report)), warnings })
+    }
+
+    fn change_under_test(&self) -> Rc<dyn Change> {
+        let root = self.base.repository.root().to_owned();
+        let (baseline, head) = (self.base.commit.id.clone(), self.head.id.clone());
+        GitChange::lazy(move || {
+            let repository = Rc::new(Repository::open(&root).ok()?);
+            Diff::since(repository.clone(), &repository.commit(&baseline)?, repository.commit(&head)?)
+        })
     }
 
     /// The path from the top of the checkout. The file need not exist, and no link inside the checkout is followed.

@@ -1,15 +1,17 @@
 //! Holds runs against the store as `analyze` does, and records nothing.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
+use super::shortfall::{TestCount, tests_run};
 use super::trace::TestIds;
 use super::{Memory, discount_lone_passes, identify};
 use crate::insights::{
     self, Assessment, BASELINE_SAMPLES, Gap, MIN_SAMPLES, SlowTest, Slowdown, TestClass, milliseconds, title,
 };
-use crate::model::{History, Judgement, Origin, Report, TestId, TestResult, TestStatus};
+use crate::model::{History, Judgement, Origin, Report, Seen, TestId, TestResult, TestStatus};
 use crate::store::{self, DAY, RunFilter, Store, StoreError, StoredRun};
-use crate::triage::{self, Docket};
+use crate::triage::{self, Change, Docket, Shortfall};
 
 /// As for verdicts.
 const BASELINE_DAYS: i64 = 30;
@@ -28,7 +30,9 @@ pub struct Examiner<'a> {
 struct Examined {
     origin: Origin,
     artifact: String,
-    failed: bool,
+    tests_run: u64,
+    change: Rc<dyn Change>,
+    shortfall: Option<Shortfall>,
     results: Vec<TestResult>,
 }
 
@@ -61,31 +65,51 @@ impl<'a> Examiner<'a> {
                 identify(store, docket, &ids)?;
                 let subjects: Vec<_> = docket.entries.iter().map(|entry| entry.subject.clone()).collect();
                 let tests: Vec<_> = subjects.iter().flat_map(|it| it.tests.clone()).collect();
-                Ok((
-                    store.histories(&origin, &self.base_branch, &subjects)?,
-                    store.passed_elsewhere(&origin, &tests)?,
-                ))
+                let mut histories = store.histories(&origin, &self.base_branch, &subjects)?;
+                // With no run id to go by, the latest attempt on record may be this very one.
+                if origin.run_id.is_empty() && store.run(&origin.id)?.is_none() {
+                    for History { attempts, .. } in &mut histories {
+                        if attempts.first().is_some_and(|latest| latest.seen >= Seen::FailedOtherwise) {
+                            attempts.remove(0);
+                        }
+                    }
+                }
+                Ok((histories, store.passed_elsewhere(&origin, &tests)?))
             })
         });
         let (mut histories, elsewhere) = found.flatten().unwrap_or_default();
         histories.resize(docket.entries.len(), History::default());
+        let change = memory.changes.of(&report.context.run);
         let rulings = docket.entries.iter().zip(histories).map(|(entry, mut history)| {
             history.on_base.retain(|it| it.run.recorded_at >= self.since && !self.is_own(&it.run));
             history.repeats.retain(|it| it.run.recorded_at >= self.since);
             if !states_commit {
                 discount_lone_passes(&mut history, &origin);
             }
-            let judgement = triage::judge(&entry.subject, &origin, &history);
+            let judgement = triage::judge(&entry.subject, &origin, &history, &*change);
             let passes_elsewhere = entry.subject.tests.iter().any(|test| elsewhere.contains(test));
             let (class, passed_on_base) = insights::classify(judgement.verdict, &history, passes_elsewhere);
             Ruling { judgement, class, passed_on_base }
         });
         let rulings = rulings.collect();
-        let results = traces.iter().flat_map(|trace| trace.tests.results()).copied().collect();
+        let results: Vec<_> = traces.iter().flat_map(|trace| trace.tests.results()).copied().collect();
         let artifact =
             report.sources.iter().find(|it| it.tests.is_some()).unwrap_or(&report.sources[0]).path.clone();
-        self.runs.push(Examined { origin, artifact, failed: report.failed(), results });
+        // Passing reports are counted together, since tests move between shards.
+        let count =
+            TestCount::of_run(report, &origin, &results).filter(|_| report.failed() || results.is_empty());
+        let shortfall = count.and_then(|count| self.shortfall(&count, &*change));
+        let tests_run = tests_run(report).unwrap_or(0);
+        self.runs.push(Examined { origin, artifact, tests_run, change, shortfall, results });
         rulings
+    }
+
+    fn shortfall(&self, count: &TestCount, change: &dyn Change) -> Option<Shortfall> {
+        self.memory.clerk.ask(|store| {
+            let mut base = store.base_runs(count.origins[0], &self.base_branch)?;
+            base.retain(|run| run.origin.recorded_at >= self.since && !self.is_own(&run.origin));
+            count.shortfall(store, &base, change)
+        })?
     }
 
     fn is_own(&self, run: &Origin) -> bool {
@@ -94,14 +118,12 @@ impl<'a> Examiner<'a> {
 
     /// Adds what only all the runs together show.
     pub fn finish(self, with_durations: bool, assessment: &mut Assessment) {
-        if let Some(own) = self.runs.iter().find(|run| !run.results.is_empty()) {
+        self.note_shortfalls(assessment);
+        if let Some(own) = self.runs.iter().find(|run| with_durations && !run.results.is_empty()) {
             let base = self.memory.clerk.ask(|store| self.base_runs(store, &own.origin)).unwrap_or_default();
-            self.note_shortfalls(&base, assessment);
-            if with_durations {
-                assessment.duration_gap = self.duration_gap(&base);
-                let slow = self.memory.clerk.ask(|store| self.slow_tests(store, &base));
-                assessment.duration_regressions = slow.unwrap_or_default();
-            }
+            assessment.duration_gap = self.duration_gap(&base);
+            let slow = self.memory.clerk.ask(|store| self.slow_tests(store, &base));
+            assessment.duration_regressions = slow.unwrap_or_default();
         }
         assessment.base_branch = self.base_branch;
         assessment.history_store = Some(self.memory.state.location.to_string());
@@ -114,6 +136,7 @@ impl<'a> Examiner<'a> {
         let mut runs = store.runs(&RunFilter { since: self.since, branch, environment })?;
         let examined: HashSet<_> = self.runs.iter().map(|run| &run.origin.id).collect();
         runs.retain(|run| run.tests > 0 && !examined.contains(&run.origin.id) && !self.is_own(&run.origin));
+        runs.retain(|run| !own.leg_differs_from(&run.origin));
         if runs.iter().any(|run| run.origin.job == own.job) {
             runs.retain(|run| run.origin.job == own.job);
         }
@@ -125,20 +148,24 @@ impl<'a> Examiner<'a> {
         Ok(runs)
     }
 
-    fn note_shortfalls(&self, base: &[StoredRun], assessment: &mut Assessment) {
-        for run in self.runs.iter().filter(|run| run.failed && !run.results.is_empty()) {
-            let Some(before) = base.iter().find(|it| it.origin.input_file == run.origin.input_file) else {
-                continue;
-            };
-            let (now, then) = (run.results.len() as u64, before.tests);
-            let problem = format!(
-                "it has {now} of the {then} tests that {} had on {}",
-                before.origin.label(),
-                self.base_branch
-            );
-            let list = if now * 2 < then { &mut assessment.gaps } else { &mut assessment.shortfalls };
-            list.extend((now < then).then(|| Gap::new(&run.artifact, problem)));
+    fn note_shortfalls(&self, assessment: &mut Assessment) {
+        let mut is_noted = false;
+        for (run, shortfall) in self.runs.iter().filter_map(|run| Some((run, run.shortfall.as_ref()?))) {
+            is_noted |= shortfall.is_grave();
+            let list = if shortfall.is_grave() { &mut assessment.gaps } else { &mut assessment.shortfalls };
+            list.push(Gap::new(&run.artifact, shortfall.to_string()));
         }
+        let reports: Vec<_> = self.runs.iter().filter(|run| !run.results.is_empty()).collect();
+        let Some(first) = reports.first().filter(|_| !is_noted) else { return };
+        let results: Vec<_> = reports.iter().flat_map(|run| &run.results).copied().collect();
+        let all = TestCount {
+            origins: reports.iter().map(|run| &run.origin).collect(),
+            results: &results,
+            ran: reports.iter().map(|run| run.tests_run).sum(),
+            is_whole_job: true,
+        };
+        let shortfall = self.shortfall(&all, &*first.change).filter(Shortfall::is_grave);
+        assessment.gaps.extend(shortfall.map(|shortfall| Gap::new(&first.artifact, shortfall.to_string())));
     }
 
     /// The passes that took long enough to be a slowdown.

@@ -1,15 +1,20 @@
 //! Judges each run by the store, and then records it there.
 
+mod change;
 mod clerk;
 mod examine;
+mod leg;
 mod origin;
 mod settings;
+mod shortfall;
 mod test_keys;
 mod trace;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 
+pub use change::GitChange;
 pub use examine::{Examiner, Ruling};
 pub use origin::{Origins, digest};
 pub use settings::{RunLabels, State};
@@ -20,12 +25,14 @@ use crate::config::Config;
 use crate::context::ci::CiJob;
 use crate::model::{
     FailureRecord, FailureRole, History, Kind, Origin, Report, RunOutcome, RunRecord, RunStatus, Seen,
-    Severity, Sighting, SourceClass, fingerprint_in,
+    Severity, Sighting, SourceClass, TestResult, fingerprint_in,
 };
 use crate::redact::Redactor;
 use crate::store::{self, Access, Recorder, Store, StoreError};
-use crate::triage::{self, Docket};
+use crate::triage::{self, Change, Docket, UnseenChange};
+use change::{Changes, Source};
 use clerk::{Clerk, Closing};
+use shortfall::{TestCount, tests_run};
 use test_keys::TestKeys;
 use trace::TestIds;
 
@@ -37,6 +44,7 @@ pub struct Memory {
     base_branch: String,
     recurrence_threshold: u64,
     origins: Origins,
+    changes: Changes,
     /// By the path of each source.
     traces: RefCell<HashMap<String, Trace>>,
     clerk: Clerk,
@@ -58,7 +66,12 @@ impl Memory {
         let base_branch = request.labels.base(config).find_for_baseline(baseline, job, directory.as_deref());
         let state = State { policy: state.policy.with_values(&request.secrets), ..state };
         let access = if source_class == SourceClass::ForkPr { Access::Read } else { Access::Write };
+        let in_checkout = |directory| {
+            let (baseline_ref, branch) = (request.checkout.baseline_ref.clone(), request.labels.base(config));
+            Changes::in_checkout(Source { directory, baseline_ref, job: job.clone(), branch })
+        };
         Self {
+            changes: directory.clone().map_or_else(|| Changes::Given(Rc::new(UnseenChange)), in_checkout),
             clerk: Clerk::new(state.clone(), access),
             state,
             access,
@@ -69,6 +82,11 @@ impl Memory {
             origins: Origins::new(traces.values(), &job.run, directory, request.labels.commit.is_some()),
             traces: traces.into(),
         }
+    }
+
+    /// For a caller that knows better than the runs what the change under test is.
+    pub fn with_change(self, change: Rc<dyn Change>) -> Self {
+        Self { changes: Changes::Given(change), ..self }
     }
 
     fn read_only(self) -> Self {
@@ -100,7 +118,7 @@ impl Memory {
             let flaky: Vec<_> = report.failure.flaky_tests.iter().collect();
             let record = record(report, origin, &docket, &TestKeys::read(store, &flaky, &ids)?);
             if report.failed() {
-                self.judge(store, report, &docket, &own, states_commit)?;
+                self.judge(store, report, &mut docket, (&own, results.results()), states_commit)?;
             }
             Ok(record)
         });
@@ -114,7 +132,7 @@ impl Memory {
     pub fn note_pass(&self, report: &Report) {
         let origin = self.origins.of(report, &Trace { from_runner: true, ..Trace::default() });
         self.record(
-            RunRecord { origin, outcome: RunOutcome::Passed, failures: Vec::new() },
+            RunRecord { origin, outcome: RunOutcome::Passed, failures: Vec::new(), tests_run: 0 },
             Recorder::default(),
         );
     }
@@ -138,8 +156,8 @@ impl Memory {
         &self,
         store: &Store,
         report: &mut Report,
-        docket: &Docket,
-        own: &Origin,
+        docket: &mut Docket,
+        (own, results): (&Origin, &[TestResult]),
         states_commit: bool,
     ) -> Result<(), StoreError> {
         let subjects: Vec<_> = docket.entries.iter().map(|entry| entry.subject.clone()).collect();
@@ -150,9 +168,14 @@ impl Memory {
         let others = store.other_occurrences(&report.triage.dedup_key, &own.id)?;
         report.triage.correction = store.correction(&report.triage.dedup_key)?;
         triage::recur(&mut report.triage, others, self.recurrence_threshold);
-        let judgements =
-            subjects.iter().zip(&histories).map(|(subject, history)| triage::judge(subject, own, history));
-        docket.conclude(report, &judgements.collect::<Vec<_>>(), true);
+        let change = self.changes.of(&report.context.run);
+        let judge = |(subject, history)| triage::judge(subject, own, history, &*change);
+        let judgements: Vec<_> = subjects.iter().zip(&histories).map(judge).collect();
+        let is_excused = judgements.iter().all(|judgement| judgement.verdict.excuses());
+        if let Some(count) = TestCount::of_run(report, own, results).filter(|_| is_excused) {
+            docket.shortfall = count.shortfall(store, &store.base_runs(own, &self.base_branch)?, &*change)?;
+        }
+        docket.conclude(report, &judgements, true);
         Ok(())
     }
 }
@@ -169,8 +192,11 @@ fn discount_lone_passes(history: &mut History, own: &Origin) {
 /// The verdict without any history.
 pub fn judge_alone(report: &mut Report, docket: &Docket) {
     let (own, history) = (Origin::default(), History::default());
-    let judgements: Vec<_> =
-        docket.entries.iter().map(|entry| triage::judge(&entry.subject, &own, &history)).collect();
+    let judgements: Vec<_> = docket
+        .entries
+        .iter()
+        .map(|entry| triage::judge(&entry.subject, &own, &history, &UnseenChange))
+        .collect();
     docket.conclude(report, &judgements, false);
 }
 
@@ -217,6 +243,7 @@ fn record(report: &Report, origin: Origin, docket: &Docket, flaky: &TestKeys) ->
                 .cloned()
                 .unwrap_or_default(),
             count: entry.subject.count,
+            wording: test.and_then(|_| entry.subject.wording.clone()),
         }
     });
     let retried = report.failure.flaky_tests.iter().map(|test| FailureRecord {
@@ -229,11 +256,17 @@ fn record(report: &Report, origin: Origin, docket: &Docket, flaky: &TestKeys) ->
         component: String::new(),
         summary: test.assertion.clone(),
         count: 0,
+        wording: triage::wording_of(test, None),
     });
     let outcome = match report.status() {
         RunStatus::Failed => RunOutcome::Failed,
         RunStatus::Unfinished | RunStatus::NoFailureSeen => RunOutcome::Incomplete,
         RunStatus::Passed => RunOutcome::Passed,
     };
-    RunRecord { origin, outcome, failures: listed.chain(retried).collect() }
+    RunRecord {
+        origin,
+        outcome,
+        failures: listed.chain(retried).collect(),
+        tests_run: tests_run(report).unwrap_or(0),
+    }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use sha2::{Digest, Sha256};
 
+use super::leg;
 use super::trace::Trace;
 use crate::context::base_branch::branch_name;
 use crate::context::head::Head;
@@ -56,8 +57,15 @@ impl Origins {
             digest(&[&run.run_id, &attempt.to_string(), &run.job_id, &job, commit, branch, environment]);
         let Head { commit, branch } =
             self.tested(Head { commit: commit.clone(), branch: branch.to_owned() }, trace);
+        let leg = leg::of_run(trace.checksum.header(), &report.meta.log_file, &run.leg);
+        // Two legs may write the very same bytes.
+        let legs = [&leg.variables, &leg.system].into_iter();
+        let is_told = *leg.system != *trace.checksum.header().system || !leg.variables.is_empty();
+        let checksum = trace.checksum.text();
+        let parts: Vec<_> = [&stated, &checksum].into_iter().chain(legs.filter(|_| is_told)).collect();
         Origin {
-            id: digest(&[&stated, &trace.checksum.text()]),
+            id: digest(&parts),
+            leg: Some(leg),
             execution_id: if run.run_id.is_empty() { digest(&[&stated, &self.inputs]) } else { stated },
             recorded_at: store::now(),
             run_id: run.run_id.clone(),

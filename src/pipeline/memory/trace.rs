@@ -5,9 +5,13 @@ use std::io::{self, Read};
 
 use flate2::Crc;
 
+use super::leg;
 use crate::diagnose::{TestIndex, TestName};
-use crate::model::{FailedTest, ReportFile, TestId};
+use crate::model::{FailedTest, Leg, ReportFile, TestId};
 use crate::store::Recorder;
+
+/// Enough for a runner's set-up, and for the properties that open a Surefire report.
+const HEADER_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Trace {
@@ -73,17 +77,33 @@ impl TestIds {
     }
 }
 
-/// Tells one artifact from another, at a speed that does not slow the reading.
+/// Tells one artifact from another, by its sum and its header, at a speed that does not slow the reading.
 #[derive(Default)]
-pub struct Checksum(Crc);
+pub struct Checksum {
+    crc: Crc,
+    /// The first bytes, until there are enough of them for the header to be read.
+    start: Vec<u8>,
+    header: Option<Leg>,
+}
 
 impl Checksum {
     pub fn add(&mut self, bytes: &[u8]) {
-        self.0.update(bytes);
+        self.crc.update(bytes);
+        if self.header.is_none() {
+            self.start.extend_from_slice(&bytes[..bytes.len().min(HEADER_BYTES - self.start.len())]);
+            if self.start.len() == HEADER_BYTES {
+                (self.header, self.start) = (Some(self.header()), Vec::new());
+            }
+        }
+    }
+
+    /// What the artifact's start says of its leg.
+    pub fn header(&self) -> Leg {
+        self.header.clone().unwrap_or_else(|| leg::of_header(&String::from_utf8_lossy(&self.start)))
     }
 
     pub fn text(&self) -> String {
-        format!("{:x}-{:08x}", self.0.amount(), self.0.sum())
+        format!("{:x}-{:08x}", self.crc.amount(), self.crc.sum())
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::gate::Reason;
-use crate::model::{Confidence, Failure, Kind, Report, Severity, Verdict};
+use crate::model::{Confidence, Failure, Kind, Report, Severity};
 use crate::render::escape::clip;
 use crate::render::excerpt::{self, statement};
 use crate::render::{advice, change, some_of};
@@ -48,7 +48,7 @@ pub fn causes(report: &Report) -> Vec<Cause> {
         return Vec::from_iter(report.meta.incomplete.then(|| Cause::unexplained(&why)));
     }
     let triage = &report.triage;
-    let verdict = (triage.verdict != Verdict::Unknown)
+    let verdict = crate::render::history::shows_verdict(report)
         .then(|| format!("`{}`: {}", triage.verdict, triage.verdict_reason));
     let mut main = Cause::of(&report.failure, &advice::fix(report));
     main.remarks.extend(labelled([
