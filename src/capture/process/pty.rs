@@ -26,6 +26,10 @@ use crate::sync::lock;
 
 /// A program that reads the real terminal has taken a key by then.
 const UNCLAIMED: Duration = Duration::from_millis(250);
+/// The real terminal signals a resize to the command and to Hound at once, so the command may ask for the size
+/// before Hound has copied it. It is told again after this time, since curses drops a signal that comes while it
+/// deals with one.
+const REDRAW: Duration = Duration::from_millis(100);
 
 pub struct PseudoTerminal {
     master: Pty,
@@ -109,6 +113,7 @@ struct Attended {
     /// Weak, so that the command's end closes when the real terminal has gone.
     terminal: Weak<PseudoTerminal>,
     device: Pts,
+    resized_at: Option<Instant>,
     keyboard: Option<File>,
     unclaimed_since: Option<Instant>,
     sends_keys: bool,
@@ -122,7 +127,14 @@ impl Terminals {
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let keyboard = rustix::fs::open("/dev/tty", flags, Mode::empty()).ok().map(File::from);
         let weak = Arc::downgrade(&terminal);
-        self.0.push(Attended { terminal: weak, device, keyboard, unclaimed_since: None, sends_keys: false });
+        self.0.push(Attended {
+            terminal: weak,
+            device,
+            resized_at: None,
+            keyboard,
+            unclaimed_since: None,
+            sends_keys: false,
+        });
         Ok((terminal, for_command))
     }
 
@@ -131,8 +143,10 @@ impl Terminals {
         let mut is_urgent = false;
         for attended in &mut self.0 {
             let Some(terminal) = attended.terminal.upgrade() else { continue };
-            // The command may have had the real terminal's signal already, and asked too early.
             if terminal.copy_size() {
+                attended.resized_at = Some(Instant::now());
+            }
+            if attended.resized_at.take_if(|time| time.elapsed() >= REDRAW).is_some() {
                 process.announce_resize();
             }
             lock(&terminal.state).group = Some(process.group());

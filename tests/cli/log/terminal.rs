@@ -8,7 +8,7 @@ use super::*;
 /// Gives the keyboard and screen of a shell with job control that runs `script`.
 pub fn start(sandbox: &Sandbox, script: &str, set_up: &dyn Fn(&mut Command)) -> (Running, File) {
     let (master, device) = pty_process::blocking::open().unwrap();
-    let (stdin, stdout, stderr) = [(); 3].map(|()| running::duplicate(&device)).into();
+    let [stdin, stdout, stderr] = [(); 3].map(|()| running::duplicate(&device));
     let mut shell = script_command(sandbox, r#"exec setsid --ctty bash -mc "$0""#);
     shell.arg(script).stdin(stdin).stdout(stdout).stderr(stderr).env("TERM", "xterm");
     set_up(&mut shell);
