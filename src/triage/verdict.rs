@@ -19,6 +19,9 @@ const CITED_RUNS: usize = 3;
 pub trait Change {
     fn bearing_on(&self, subject: &Subject) -> Bearing;
 
+    /// Whether this is the commit of the base branch that the change was made on.
+    fn starts_from(&self, commit: &str) -> bool;
+
     /// A file in which the change names a host that the file did not name before.
     fn file_that_adds(&self, host: &str) -> Option<String>;
 
@@ -47,6 +50,10 @@ impl Change for UnseenChange {
         Bearing::NotExamined
     }
 
+    fn starts_from(&self, _: &str) -> bool {
+        false
+    }
+
     fn file_that_adds(&self, _: &str) -> Option<String> {
         None
     }
@@ -63,7 +70,12 @@ impl Change for UnseenChange {
 /// The first verdict that applies to a failure of the run `own`.
 pub fn judge(subject: &Subject, own: &Origin, history: &History, change: &dyn Change) -> Judgement {
     let case = Case { subject, record: TrackRecord::new(subject, own, history), change };
-    let by_record = || case.flaky_here().or_else(|| case.flaky_before()).or_else(|| case.broken_on_base());
+    let by_record = || {
+        case.flaky_here()
+            .or_else(|| case.flaky_before())
+            .or_else(|| case.broken_on_base())
+            .or_else(|| case.broken_at_start())
+    };
     let by_record = if subject.generic { None } else { by_record() };
     by_record
         .or_else(|| subject.infrastructure.as_ref().and_then(|outage| case.infrastructure(outage)))
@@ -227,6 +239,20 @@ impl Case<'_> {
         let judgement =
             cited(Verdict::BrokenOnBase, failing, |runs| format!("failed this way in {last} ({runs})"));
         Some(Judgement { retry_advised, ..judgement })
+    }
+
+    /// The base branch has moved on, but the change was made on a commit that had the failure.
+    fn broken_at_start(&self) -> Option<Judgement> {
+        let failed = self.record.on_base().filter(|sighting| sighting.seen == Seen::FailedAlike);
+        let start = failed.map(|sighting| &*sighting.run).find(|run| self.change.starts_from(&run.commit))?;
+        self.record.pass_beside(start).is_none().then(|| {
+            let (commit, branch) = (start.short_commit(), self.branch());
+            cited(Verdict::BrokenOnBase, [start], |run| {
+                format!(
+                    "failed this way in {run} on {commit}, where this change left {branch}; update the branch"
+                )
+            })
+        })
     }
 
     fn infrastructure(&self, outage: &Outage) -> Option<Judgement> {

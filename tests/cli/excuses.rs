@@ -259,6 +259,23 @@ fn a_failure_that_stays_on_the_base_ends_its_time_as_a_flake() {
 }
 
 #[test]
+fn a_change_made_on_a_broken_commit_is_not_blamed_once_the_base_is_mended() {
+    let memory = Memory::new();
+    let project = Project::new(&memory, &[]);
+    memory.analyze(&failing(SOLD_OUT), &format!("1 main {}", project.git.git(&["rev-parse", "main"])));
+    project.change("shop/tax.py");
+    project.git.git(&["switch", "main"]);
+    let mended = project.git.write("shop/stock.py", "COUNT = 3\n").commit("Mend it");
+    memory.analyze(&report(None), &format!("2 main {mended}"));
+    project.git.git(&["switch", "topic"]);
+    let (verdict, passes) = project.attempt(&failing(SOLD_OUT), "3", 1);
+    assert!(verdict.ends_with("update the branch") && passes, "{verdict}");
+    project.change("shop/stock.py");
+    let (verdict, passes) = project.attempt(&failing(SOLD_OUT), "4", 1);
+    assert!(verdict.starts_with("new") && !passes, "{verdict}");
+}
+
+#[test]
 fn only_a_number_that_has_differed_between_flakes_is_a_measurement() {
     let memory = Memory::new();
     let timed = |statement: &str, text: &str| {

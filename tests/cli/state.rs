@@ -12,6 +12,8 @@ use crate::support::{GREEN_LOG, RED_LOG, Ran, Sandbox};
 
 const VERSION_1: &str = include_str!("../../fixtures/state/version-1.sql");
 const VERSION_1_EXPORT: &str = include_str!("../../fixtures/state/version-1.jsonl");
+const VERSION_2: &str = include_str!("../../fixtures/state/version-2.sql");
+const VERSION_2_EXPORT: &str = include_str!("../../fixtures/state/version-2.jsonl");
 
 #[track_caller]
 fn assert_diagnosed_despite(ran: &Ran, complaint: &str) {
@@ -125,6 +127,42 @@ fn a_store_and_an_export_of_version_1_can_still_be_read() {
     old.sql("UPDATE hound_runs SET recorded_at = (unixepoch() - 100 + number) * 1000000");
     let verdict = old.verdict(&junit(&[("empty", Some("not empty"))]), "9 topic t9");
     assert_eq!(verdict, "new: passed in the last 2 runs on main (run 2, run 1)");
+}
+
+#[test]
+fn a_store_of_version_2_keeps_its_legs_and_measurements() {
+    let memory = Memory::new();
+    rusqlite::Connection::open(memory.sandbox.path("old.db")).unwrap().execute_batch(VERSION_2).unwrap();
+    assert_eq!(memory.run("state import old.db").code, 0);
+    let from_export = Memory::new();
+    Ran::of(from_export.command("state import -"), VERSION_2_EXPORT.as_bytes());
+    assert_eq!([memory.export(), from_export.export()], [VERSION_2_EXPORT; 2]);
+
+    let now = std::time::UNIX_EPOCH.elapsed().unwrap().as_micros();
+    memory.sql(&format!("UPDATE hound_runs SET recorded_at = {now} - 1000 + number"));
+    memory.sandbox.write("junit.xml", junit(&[("total", Some("took 190, over 100")), ("empty", None)]));
+    for (system, expected) in [("Linux", "flaky"), ("Windows", "unknown")] {
+        let mut command =
+            memory.command("analyze junit.xml --format json --run-id 9 --branch topic --commit t9");
+        command.env("RUNNER_OS", system);
+        assert_eq!(Ran::of(command, b"").report()["triage"]["verdict"], expected);
+    }
+}
+
+#[test]
+fn a_reader_takes_a_store_of_version_1_as_it_is_and_a_writer_migrates_it() {
+    let memory = Memory::new();
+    memory.analyze(RED_LOG, "1 main c1");
+    memory.sql(
+        "ALTER TABLE hound_runs DROP COLUMN leg; ALTER TABLE hound_runs DROP COLUMN tests_run;
+         ALTER TABLE hound_failures DROP COLUMN wording; DELETE FROM hound_schema WHERE version = 2",
+    );
+    let before = memory.export();
+    for (flags, version) in [("--source-class fork_pr", "version 1, 1 run"), ("", "version 2, 2 runs")] {
+        assert!(memory.verdict(RED_LOG, &format!("2 topic t1 {flags}")).starts_with("broken_on_base"));
+        assert!(memory.run("doctor").stdout.contains(version));
+    }
+    assert!(memory.export().starts_with(before.trim_end().rsplit_once('\n').unwrap().0));
 }
 
 #[test]

@@ -10,6 +10,8 @@ use crate::context::ci::CiJob;
 use crate::context::git::{self, Commit, FileChange, Repository};
 use crate::model::{BaseSource, RunContext};
 
+const SHORTEST_HASH: usize = 7;
+
 pub struct Diff {
     pub(super) snapshot: Snapshot,
     base: Rc<Commit>,
@@ -62,6 +64,11 @@ impl Diff {
             _ => found.commit,
         };
         Self::since(repository, &base, head)
+    }
+
+    /// `commit` may be abbreviated.
+    pub fn starts_from(&self, commit: &str) -> bool {
+        commit.len() >= SHORTEST_HASH && self.base.id.starts_with(commit)
     }
 
     /// A changed file before and after. A side that is missing or cannot be read is empty.

@@ -95,6 +95,10 @@ impl Change for GitChange {
         self.bearings.borrow_mut().entry(key).or_insert_with(examine).clone()
     }
 
+    fn starts_from(&self, commit: &str) -> bool {
+        self.diff().is_some_and(|diff| diff.starts_from(commit))
+    }
+
     fn file_that_adds(&self, host: &str) -> Option<String> {
         self.diff()?.file_that_adds(host).map(str::to_owned)
     }

@@ -7,6 +7,8 @@ mod leg;
 mod origin;
 mod settings;
 mod shortfall;
+#[cfg(test)]
+mod simulation;
 mod test_keys;
 mod trace;
 
