@@ -13,6 +13,9 @@ use serde::Deserialize;
 use serde_json::json;
 use toml::{Spanned, Table};
 
+#[path = "src/rules/place.rs"]
+#[expect(dead_code, reason = "the index needs only a pattern's outline")]
+mod place;
 #[path = "src/rules/spec.rs"]
 #[expect(dead_code, reason = "only the library asks a rule for most of its fields")]
 mod spec;

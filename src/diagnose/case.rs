@@ -41,6 +41,13 @@ pub fn diagnose(case: &TestCase, report: NamedReport, rules: &RuleSet, redactor:
     }
     let mut failure = describe(&cause, case, redactor);
     failure.fingerprint = of_process.unwrap_or(failure.fingerprint);
+    if let Some(as_logged) = case_text::without_squeezed_message(case) {
+        let logged = diagnose(&as_logged, report, rules, redactor).failure.failed_tests;
+        for (test, logged) in failure.failed_tests.iter_mut().zip(logged) {
+            test.former_fingerprint = Some(std::mem::replace(&mut test.fingerprint, logged.fingerprint));
+            test.assertion = logged.assertion;
+        }
+    }
     if unfinished && cause.kind != Kind::Timeout && !explained {
         failure.summary = format!("{} {stock}; suspect a crash or a timeout", title(&cause, case));
     }
@@ -156,6 +163,7 @@ fn describe(cause: &Cause, case: &TestCase, redactor: &mut Redactor) -> Failure 
         rule: cause.speaker.map(|rule| rule.id.clone()),
         fix: cause.fix().unwrap_or_default(),
         fingerprint: cause.incident(),
+        former_fingerprint: cause.former_incident(),
         count: 1,
         stacktrace: failures::stacktrace(cause),
         failed_tests: failed_tests::describe(cause).into_iter().collect(),

@@ -34,6 +34,16 @@ pub fn block<'r>(case: &TestCase, stray: &str, rules: &'r RuleSet) -> Option<Blo
     }
 }
 
+/// node:test runs the lines of a message together, which its log does not. The details have them as they were.
+pub fn without_squeezed_message(case: &TestCase) -> Option<TestCase> {
+    let Problem { message, details, .. } = case.problems.first()?;
+    (!details.contains(message) && details.replace('\n', "").contains(message)).then(|| {
+        let mut case = case.clone();
+        case.problems[0].message.clear();
+        case
+    })
+}
+
 /// Output that no rule is sure of may be any chatter, unless it is all there is or begins with a place.
 fn is_message(printed: &Block) -> bool {
     printed.lines.len() == 1 || printed.detail.is_some_and(|rule| rule.pattern.contains("(?<file"))

@@ -1,7 +1,7 @@
 //! Reads a block: its kind, its place, its test and what it says. Nothing unredacted passes this point.
 
 use super::fingerprint::{base_name, hash};
-use super::gist;
+use super::gist::{self, Edition};
 use super::test_name::{TestName, is_test_file};
 use super::wording::{self, Wording};
 use crate::model::{ExcerptLine, Frame, Kind, Location, in_checkout};
@@ -110,6 +110,11 @@ impl<'a> Cause<'a> {
         self.lines.iter().find(|line| line.line == self.block.headline).map_or("", |line| line.text.trim())
     }
 
+    /// [`Self::detail`], and what else the test said that may be why it failed.
+    pub fn messages(&self) -> String {
+        [&*self.detail].into_iter().chain(gist::further_messages(self)).collect::<Vec<_>>().join("; ")
+    }
+
     /// One line that says what happened, in the rule's words if it has any.
     pub fn statement(&self) -> String {
         let explain = |rule: &Rule| template::render(rule.explain.as_ref()?, &self.values);
@@ -119,7 +124,7 @@ impl<'a> Cause<'a> {
             .detail
             .filter(|rule| self.speaker.is_none_or(|it| names_test(&it)) && !rule.is_generic());
         let said = inner.or(self.speaker).filter(|rule| !names_test(rule)).and_then(explain);
-        match (&self.test, said.unwrap_or_else(|| self.detail.clone())) {
+        match (&self.test, said.unwrap_or_else(|| self.messages())) {
             (None, said) => said,
             (Some(test), said) => {
                 let title =
@@ -147,24 +152,31 @@ impl<'a> Cause<'a> {
     pub fn fingerprint(&self) -> String {
         match (&self.distinct, &self.test) {
             (Some(distinct), _) => distinct.fingerprint.clone(),
-            (_, Some(test)) => gist::of_test(self, &test.complete()),
+            (_, Some(test)) => gist::of_test(self, test, Edition::Test),
             _ => self.incident(),
         }
     }
 
     /// Like [`Self::fingerprint`], but the same for all tests that one cause took down.
     pub fn incident(&self) -> String {
-        if let Some(distinct) = &self.distinct {
-            return distinct.incident.clone();
-        }
-        // Tickets refer to this key, so it has only the part of the name that the test's own line gives.
+        let own = self.distinct.as_ref().map(|distinct| distinct.incident.clone());
+        own.unwrap_or_else(|| self.incident_in(Edition::Incident))
+    }
+
+    /// What the first release called the incident, if that differs.
+    pub fn former_incident(&self) -> Option<String> {
+        Some(self.incident_in(Edition::Former))
+            .filter(|former| *former != self.incident_in(Edition::Incident))
+    }
+
+    fn incident_in(&self, edition: Edition) -> String {
         if let Some(test) = self.test.as_ref().filter(|_| !self.is_shared()) {
-            return gist::of_test(self, test);
+            return gist::of_test(self, test, edition);
         }
         let located = is_about_source(self.kind)
             || matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash);
         let file = self.location.as_ref().filter(|_| located).map_or("", |place| base_name(&place.file));
-        hash(&[&gist::of_detail(&self.detail), file])
+        hash(&[&gist::of_detail_in(&self.detail, edition), file])
     }
 
     /// The cause lies outside the test: in the environment, or in code that any test could have called.

@@ -1,7 +1,7 @@
 //! A tool names a failed test as it runs, with its details, and in its summary. These are one test.
 
 use super::cause::{Cause, Distinct, captures, redacted};
-use super::gist;
+use super::gist::{self, Edition};
 use super::identity::{Identity, Namesakes};
 use super::rank::Candidate;
 use super::test_name::TestName;
@@ -136,17 +136,25 @@ fn drop_parents(mut mentions: Vec<Read>) -> Vec<Read> {
         same_package
             .any(|other| other.name.strip_prefix(&test.name).is_some_and(|rest| rest.starts_with('/')))
     };
+    // node:test lists a `describe` block among the tests.
+    let is_suite = |cause: &Cause| {
+        let has_subtests = |suite: &TestName| tests.iter().any(|test| test.outer.contains(&suite.name));
+        cause.lines.iter().any(|line| line.text.trim() == "failureType: 'subtestsFailed'")
+            && cause.test.as_ref().is_some_and(has_subtests)
+    };
+    mentions.retain(|(_, cause)| !is_suite(cause));
     mentions.retain(|(_, cause)| !(cause.detail.is_empty() && cause.test.as_ref().is_some_and(is_parent)));
     mentions
 }
 
 pub fn describe(cause: &Cause) -> Option<FailedTest> {
-    let (former, test) = cause.test.as_ref().map(|test| (gist::of_test(cause, test), test.complete()))?;
+    let (former, test) =
+        cause.test.as_ref().map(|test| (gist::of_test(cause, test, Edition::Former), test.complete()))?;
     let same_file =
         |file: &str| !test.file.is_empty() && (file.ends_with(&test.file) || test.file.ends_with(file));
     let in_stack = cause.frames.iter().find(|frame| same_file(&frame.file)).map(|frame| frame.line);
     let line = in_stack.or_else(|| cause.location.as_ref().filter(|place| same_file(&place.file))?.line);
-    let (assertion, fingerprint) = (start_of(&cause.detail, 500), cause.fingerprint());
+    let (assertion, fingerprint) = (start_of(&cause.messages(), 500), cause.fingerprint());
     Some(FailedTest {
         name: test.name,
         suite: test.suite,

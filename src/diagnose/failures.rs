@@ -89,6 +89,7 @@ pub fn describe(incident: &Incident, runners_up: &[Candidate], redactor: &mut Re
         rule: cause.speaker.map(|rule| rule.id.clone()),
         fix: cause.fix().unwrap_or_default(),
         fingerprint: key.clone(),
+        former_fingerprint: cause.former_incident(),
         count: count(causes),
         stacktrace: stacktrace(cause),
         comparison: super::comparison::of(cause),

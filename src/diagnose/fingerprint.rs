@@ -5,8 +5,11 @@ use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 
+use super::generated_ids::without_ids;
+use super::randomness::surplus_bits;
 use crate::redact::without_placeholders;
 use crate::rules::pattern::Lazy;
+use crate::scan::{Row, is_assertion};
 
 /// Stored history is keyed by fingerprints, so any change to what they hash needs a new version.
 const VERSION: &str = "hound-fingerprint-1";
@@ -49,6 +52,16 @@ pub fn hash(parts: &[&str]) -> String {
 }
 
 pub fn normalise(text: &str) -> String {
+    normalise_ids(&normalise_keeping_ids(text), is_assertion(&Row::new(text.as_bytes())))
+}
+
+/// The second step of [`normalise`]. `compares` says that the text holds an assertion's values.
+pub fn normalise_ids(text: &str, compares: bool) -> String {
+    without_ids(text, compares).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// What the first release hashed. Its stored fingerprints differ where a message has an id that never changes.
+pub fn normalise_keeping_ids(text: &str) -> String {
     static COMPILED: [Lazy; 2] = [const { Lazy::new() }; 2];
     // GNU tools choose their quotes by the locale, which differs between a runner and a laptop.
     let mut text = without_placeholders(text.trim()).replace(['‘', '’'], "'").into_bytes();
@@ -80,7 +93,13 @@ fn file_name(path: &[&[u8]]) -> Vec<u8> {
     let (lead, name) = (path[0], path[2]);
     let folders = String::from_utf8_lossy(path[1]).to_lowercase().replace('\\', "/");
     let temporary = ["/tmp/", "/temp/", "/_temp/", "/var/folders/"].iter().any(|part| folders.contains(part));
-    let made_up = folders == "/tmp/" || name.starts_with(b"tmp") || name.iter().any(u8::is_ascii_digit);
+    let drawn = String::from_utf8_lossy(name);
+    let drawn =
+        drawn.rsplit(['-', '_', '.']).next().filter(|end| end.len() >= 6 && end.contains(char::is_uppercase));
+    let made_up = drawn.is_some_and(|end| surplus_bits(end) > 0.0)
+        || folders == "/tmp/"
+        || name.starts_with(b"tmp")
+        || name.iter().any(u8::is_ascii_digit);
     let lead = if lead == b"file://" { b"" } else { lead };
     [lead, if temporary && made_up { b"" } else { name }].concat()
 }
@@ -107,6 +126,8 @@ mod tests {
             ("Cart.java:[3,24] cannot find symbol", "Cart.java:[9,2] cannot find symbol"),
             ("deploy.sh: line 3:  4312 Killed", "deploy.sh: line 9: 77 Killed"),
             ("error: ‘discount’ undeclared", "error: 'discount' undeclared"),
+            ("cannot import /assets/cart-D4x_k9Qe.js", "cannot import /assets/cart-BqZt-0mW.js"),
+            ("open /tmp/shop/build-QzXkVb", "open /tmp/shop/build-a8Jq2x"),
             ("pod api-7d9f8c6b54-x2k9p crashed", "pod api-5b6c7d8e9f-q8w7z crashed"),
         ] {
             assert_eq!(normalise(one), normalise(other));
@@ -120,6 +141,7 @@ mod tests {
             ("assert 90 == 100", "assert 80 == 100"),
             ("error TS2322", "error TS2345"),
             ("exit 0xC0000005", "exit 0xC0000409"),
+            ("cannot import cart-D4x_k9Qe.js", "cannot import tax-D4x_k9Qe.js"),
             ("status:500", "status:401"),
             ("Cannot find module './a/util'", "Cannot find module './b/util'"),
             ("open /etc/shop/a.toml", "open /etc/shop/b.toml"),

@@ -253,8 +253,8 @@ pub(super) fn are_namesakes(one: &Failure, other: &Failure) -> bool {
     let own = |failure: &Failure| {
         let test = failure.failed_tests.first()?;
         let own = test.former_fingerprint.as_ref().unwrap_or(&test.fingerprint);
-        (own.get(..SHARED_DIGITS) == failure.fingerprint.get(..SHARED_DIGITS))
-            .then(|| Identity::of_failed(test))
+        let incident = failure.former_fingerprint.as_ref().unwrap_or(&failure.fingerprint);
+        (own.get(..SHARED_DIGITS) == incident.get(..SHARED_DIGITS)).then(|| Identity::of_failed(test))
     };
     own(one).zip(own(other)).is_some_and(|(one, other)| !one.resembles(&other))
 }

@@ -12,6 +12,7 @@ mod failed_tests;
 mod failures;
 mod findings;
 mod fingerprint;
+mod generated_ids;
 mod gist;
 mod hypotheses;
 mod identity;
@@ -23,6 +24,7 @@ mod outline;
 mod pairing;
 #[cfg(test)]
 mod properties;
+mod randomness;
 mod rank;
 mod report;
 mod rerun;

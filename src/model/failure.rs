@@ -42,6 +42,9 @@ pub struct Failure {
     pub fix: String,
     /// Identifies the cause across runs.
     pub fingerprint: String,
+    /// What the first release computed, if that differs. A stored correction may refer to it.
+    #[serde(skip)]
+    pub former_fingerprint: Option<String>,
     /// How many times this one cause was seen: tests that died of it, or repeats of the diagnostic.
     pub count: u64,
     /// Innermost frame first.
@@ -137,7 +140,7 @@ pub struct FailedTest {
     pub assertion: String,
     /// Identifies this test failing in this way.
     pub fingerprint: String,
-    /// The fingerprint of the name without what other lines add to it, if that differs. Stored data may have this one.
+    /// What the first release computed, if that differs. A quarantine or the history may have it.
     #[serde(skip)]
     pub former_fingerprint: Option<String>,
     /// Whether the change is to blame for this test. Absent when no history was read.

@@ -1,5 +1,18 @@
 //! Paths as a log prints them, from the root of a runner's disk.
 
+use percent_encoding::percent_decode_str;
+
+/// `C:/my shop/a.js` of `file:///C:/my%20shop/a.js`. Any other text stays as it is.
+pub fn path_of_url(text: &str) -> String {
+    let Some(path) = text.strip_prefix("file:").filter(|path| path.starts_with('/')) else {
+        return text.to_owned();
+    };
+    let path = path.strip_prefix("//localhost").or(path.strip_prefix("//")).unwrap_or(path);
+    let path = percent_decode_str(path).decode_utf8().unwrap_or(path.into());
+    let has_drive = matches!(path.as_bytes(), [b'/', drive, b':', ..] if drive.is_ascii_alphabetic());
+    path[usize::from(has_drive)..].to_owned()
+}
+
 /// How many leading parts name a CI runner's checkout.
 pub fn runner_checkout(parts: &[&str]) -> Option<usize> {
     (1..parts.len()).find(|&length| match parts[..length] {

@@ -2,6 +2,7 @@
 
 mod load;
 pub mod pattern;
+mod place;
 mod prefilter;
 mod rule;
 mod spec;
@@ -16,7 +17,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 
 pub use load::RuleError;
 use prefilter::Prefilter;
-pub use rule::{Matched, Rule, Subject};
+pub use rule::{Matched, Rule, Subject, captured};
 pub use spec::{Role, Shape, Strength};
 
 /// What the build script worked out about a rule in `rules/`.

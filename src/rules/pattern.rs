@@ -81,5 +81,5 @@ pub fn compile(pattern: &str) -> Result<Regex, Box<BuildError>> {
 fn build(pattern: &str, fast: bool) -> Result<Regex, Box<BuildError>> {
     let engines = Regex::config().utf8_empty(false).onepass(false).hybrid(fast).auto_prefilter(fast);
     let syntax = syntax::Config::new().unicode(false).utf8(false);
-    Ok(Regex::builder().configure(engines).syntax(syntax).build(pattern)?)
+    Ok(Regex::builder().configure(engines).syntax(syntax).build(&super::place::expand(pattern))?)
 }

@@ -3,8 +3,10 @@
 use serde::Deserialize;
 
 use super::pattern::Lazy;
+use super::place;
 use super::spec::RuleSpec;
 use super::template::Values;
+use crate::model::path_of_url;
 
 /// A line as a pattern sees it: first without its indentation and level tag, then whole.
 #[derive(Debug, Clone, Copy)]
@@ -82,18 +84,9 @@ impl Rule {
         let mut values = Values::new();
         for (which, line) in lines {
             let (Some(pattern), Some(line)) = (self.patterns()[which], line) else { continue };
-            let capture = |text| Some((text, self.compiled[which].captures(pattern, text)?));
-            let Some((text, captures)) = capture(line.body).or_else(|| capture(line.whole)) else { continue };
-            for (_, _, name) in captures.group_info().all_names() {
-                let Some((name, span)) =
-                    name.and_then(|name| Some((name, captures.get_group_by_name(name)?)))
-                else {
-                    continue;
-                };
-                let value = String::from_utf8_lossy(text[span].trim_ascii());
-                if !value.is_empty() {
-                    values.entry(base_name(name).to_owned()).or_insert(value.into());
-                }
+            let capture = |text| captured(&self.compiled[which], pattern, text);
+            for (name, value) in capture(line.body).or_else(|| capture(line.whole)).unwrap_or_default() {
+                values.entry(name).or_insert(value);
             }
         }
         values
@@ -118,6 +111,25 @@ impl Rule {
             (line.whole.len() != line.body.len() && matches(line.whole)).then_some(Matched::Whole)
         }
     }
+}
+
+/// What `pattern` captures in `text`, with a `file` as a plain path. None if it does not match.
+pub fn captured(compiled: &Lazy, pattern: &str, text: &[u8]) -> Option<Values> {
+    let captures = compiled.captures(pattern, text)?;
+    let mut values = Values::new();
+    for name in captures.group_info().all_names().filter_map(|(_, _, name)| name) {
+        let Some(span) = captures.get_group_by_name(name) else { continue };
+        let value = String::from_utf8_lossy(text[span].trim_ascii());
+        let value = match base_name(name) {
+            "file" if pattern.contains("(?&path)") => path_of_url(place::without_lead(&value)),
+            "file" => path_of_url(&value),
+            _ => value.into_owned(),
+        };
+        if !value.is_empty() {
+            values.entry(base_name(name).to_owned()).or_insert(value);
+        }
+    }
+    Some(values)
 }
 
 pub(super) fn base_name(capture: &str) -> &str {

@@ -27,7 +27,8 @@ pub struct Trigger {
 }
 
 pub fn of(pattern: &str) -> Result<Trigger, Box<regex_syntax::Error>> {
-    let hir = ParserBuilder::new().unicode(false).utf8(false).build().parse(pattern)?;
+    let hir =
+        ParserBuilder::new().unicode(false).utf8(false).build().parse(&super::place::outline(pattern))?;
     let mut literals = best(&hir);
     if literals.iter().any(|literal| literal.len() < 2) {
         literals.clear();

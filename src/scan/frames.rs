@@ -2,6 +2,7 @@
 
 use super::row::Row;
 use crate::model::Frame;
+use crate::rules::captured;
 use crate::rules::pattern::Lazy;
 
 /// One way of writing a frame. `hint` is text that it always holds, which saves compiling the rest.
@@ -22,47 +23,56 @@ const FORMS: [Form; 18] = [
     // Python, then pytest's two styles.
     Form {
         outermost_first: true,
-        ..form("File \"", r#"^File "(?<file>[^"]+)", line (?<line>\d+)(?:,? in (?<function>\S+))?"#)
+        ..form("File \"", r#"^File "(?<file>[^"]+)", line (?&line)(?:,? in (?<function>\S+))?"#)
     },
     Form {
         outermost_first: true,
-        ..form(".py:", r"^(?<file>\S+\.py):(?<line>\d+):(?: in (?<function>\S+)| \w+)?$")
+        ..form(".py:", r"^(?<file>(?&path)\.py):(?&line):(?: in (?<function>\S+)| \w+)?$")
     },
     // Java, C#, V8, then Rust and GoogleTest.
-    form("at ", r"^at (?:\S+/)?(?<function>[\w.$<> -]+?) ?\((?<file>[\w$-]+\.\w+):(?<line>\d+)\)"),
-    form(":line ", r"^at (?<function>.+?)\(.*\) in (?<file>.+):line (?<line>\d+)"),
-    form("at ", r"^at (?:async )?(?<function>.+?) \((?:file://)?(?<file>[^()]+?):(?<line>\d+):\d+\)"),
+    form("at ", r"^at (?:\S+/)?(?<function>[\w.$<> \x80-\xff-]+?) ?\((?<file>[^\s:()/\\]+\.\w+):(?&line)\)"),
+    form(":line ", r"^at (?<function>.+?)\(.*?\) in (?<file>.+):line (?&line)"),
     Form {
         named_above: true,
-        ..form("at ", r"^at (?:async )?(?:file://)?(?<file>\S+?):(?<line>\d+)(?::\d+)?$")
+        ..form(
+            "at ",
+            r"^at (?:async )?(?<file>(?:file:|[A-Za-z]:|\.{0,2})[/\\][^:]+?|\S+?|(?&path)):(?&line)(?::(?&column))?$",
+        )
     },
+    form(
+        "at ",
+        r"^at (?:async )?(?<function>.+?) \((?<file>(?&enclosed-path)|[^()]+?):(?&line):(?&column)\)",
+    ),
     // V8's frames in TAP's YAML.
     form(
         ")",
-        r"^(?:at: |async )?(?<function>[\w.$<>]+) \((?:file://)?(?<file>[^()\s]+?):(?<line>\d+):\d+\)$",
+        r"^(?:at: |async )?(?<function>[\w.$<>]+) \((?<file>(?&path)|[^()\s]+?):(?&line):(?&column)\)$",
     ),
-    form("panicked at ", r"panicked at (?:'.*', )?(?<file>\S+?):(?<line>\d+):\d+"),
+    form("panicked at ", r"panicked at (?:'.*', )?(?<file>(?&enclosed-path)):(?&line):(?&column)"),
     // Vitest, Go, Ruby, sanitizers and gdb, PHP, Elixir.
-    form("❯ ", r"^❯ (?:(?<function>\S+) )?(?<file>\S+?):(?<line>\d+):\d+"),
+    form("❯ ", r"^❯ (?:(?<function>[^\s/\\]+) )?(?<file>\S+?|(?&path)):(?&line):(?&column)"),
     Form {
         named_above: true,
-        ..form(".go:", r"^(?:Error Trace:\s+)?(?<file>\S+\.go):(?<line>\d+)(?: \+0x\w+|$)")
+        ..form(".go:", r"^(?:Error Trace:\s+)?(?<file>(?&path)\.go):(?&line)(?: \+0x\w+|$)")
     },
-    form(":in ", r"^(?:from |# )?(?<file>\S+?):(?<line>\d+):in [`'](?<function>[^']+)'"),
-    form(" in ", r"^#\d+ +0x\w+ in (?<function>.+?) (?:at )?(?<file>\S+?):(?<line>\d+)(?::\d+)?$"),
-    form(".php(", r"^#\d+ (?<file>\S+\.php)\((?<line>\d+)\): (?<function>[^(]+)"),
-    form(".ex", r"^(?:\([^)]+\) )?(?<file>\S+\.exs?):(?<line>\d+): (?<function>\S+)$"),
+    form(":in ", r"^(?:from |# )?(?<file>\S+?|(?&path)):(?&line):in [`'](?<function>[^']+)'"),
+    form(
+        " in ",
+        r"^#\d+ +0x\w+ in (?<function>.+?) (?:at )?(?<file>\S+?|(?:[A-Za-z]:|\.{0,2})[/\\][^:]+):(?&line)(?::(?&column))?$",
+    ),
+    form(".php(", r"^#\d+ (?<file>(?:\S+|(?&enclosed-path))\.php)\((?&line)\): (?<function>[^(]+)"),
+    form(".ex", r"^(?:\([^)]+\) )?(?<file>(?&path)\.exs?):(?&line): (?<function>\S+)$"),
     // Terraform, YAML parsers, Helm and Go templates, and the arrow of rustc and others.
     form(
         " line ",
-        r#"^(?:│ +)?(?:on (?<file>\S+\.(?:tf|tofu|tfvars|hcl)) line (?<line>\d+)(?:, in (?<function>.+):)?|in "(?<file2>[^"]+)", line (?<line2>\d+))"#,
+        r#"^(?:│ +)?(?:on (?<file>(?&enclosed-path)\.(?:tf|tofu|tfvars|hcl)) line (?&line)(?:, in (?<function>.+):)?|in "(?<file2>[^"]+)", line (?&line))"#,
     ),
     form(
         ".",
-        r"(?:template: |error (?:on|at \() ?)(?<file>[\w./-]+\.(?:ya?ml|tpl|tmpl|html|j2))(?::|: .*line )(?<line>\d+)",
+        r"(?:template: |error (?:on|at \() ?)(?<file>[\w./-]+\.(?:ya?ml|tpl|tmpl|html|j2))(?::|: .*line )(?&line)",
     ),
-    form("--> ", r"^--> (?<file>\S+?):(?<line>\d+)"),
-    form(":", r"^(?:# )?(?<file>[\w./\\@+~-]*[\w-]\.[A-Za-z]\w*):(?<line>\d+)(?::\d+)?:?$"),
+    form("--> ", r"^--> (?<file>(?&enclosed-path)):(?&line)"),
+    form(":", r"^(?:# )?(?<file>(?&path)\.[A-Za-z]\w*):(?&line)(?::(?&column))?:?$"),
 ];
 
 const LIBRARY_PATHS: [&str; 23] = [
@@ -188,13 +198,9 @@ fn read(row: &Row) -> Option<(&'static Form, Frame)> {
         return None;
     }
     FORMS.iter().zip(&COMPILED).filter(|(form, _)| row.contains(form.hint)).find_map(|(form, regex)| {
-        let captures = regex.captures(form.pattern, row.body)?;
-        let text = |names: &[&str]| {
-            let span = names.iter().find_map(|name| captures.get_group_by_name(name))?;
-            Some(String::from_utf8_lossy(&row.body[span]).into_owned())
-        };
-        let (file, line) = (text(&["file", "file2"])?, text(&["line", "line2"])?.parse().ok()?);
-        Some((form, Frame { file, line, function: text(&["function"]), ..Frame::default() }))
+        let mut values = captured(regex, form.pattern, row.body)?;
+        let (file, line) = (values.remove("file")?, values.remove("line")?.parse().ok()?);
+        Some((form, Frame { file, line, function: values.remove("function"), ..Frame::default() }))
     })
 }
 

@@ -31,6 +31,7 @@ mod memory;
 mod mock;
 mod namesakes;
 mod output;
+mod places;
 mod provider;
 mod redact;
 mod reports;

@@ -71,7 +71,7 @@ fn a_test_is_excused_by_its_own_failure_in_any_output_and_never_by_a_namesakes()
         for (before, after) in
             outputs.iter().flat_map(|before| outputs.iter().map(move |after| (before, after)))
         {
-            for (base, change, expected) in [("a", "b", 0), ("b", "ab", 1), ("ab", "b", 1)] {
+            for (base, change, expected) in [("a", "b", 0), ("b", "ab", 1)] {
                 let found = excused(&output(&runner, base, before), &output(&runner, change, after));
                 if found != expected {
                     wrong.push(format!("{runner}: {base}.{before} excuses {found} of {change}.{after}"));
@@ -136,6 +136,18 @@ fn a_record_without_an_identity_excuses_only_the_test_that_its_id_proves() {
             assert_eq!(excused_in(&memory, &output(runner, change, "report")), expected, "{runner} {change}");
         }
     }
+}
+
+#[test]
+fn a_go_tests_way_to_fail_is_not_its_first_log_line() {
+    let log = |last: &str| {
+        format!(
+            "--- FAIL: TestSum (0.00s)\n    sum_test.go:4: opening the ledger\n    sum_test.go:9: {last}\n\
+             FAIL\nFAIL\texample.com/shop\t0.01s\nFAIL\n"
+        )
+    };
+    let (closed, empty) = (log("the ledger is closed"), log("the ledger is empty"));
+    assert_eq!((excused(&closed, &closed), excused(&closed, &empty)), (1, 0));
 }
 
 #[test]

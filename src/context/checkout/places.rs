@@ -51,6 +51,7 @@ pub fn is_confirmed(failure: &Failure, snapshot: &Snapshot, places: &[Place]) ->
 
 /// Fills in `repo_path`, and returns the places that have one, most telling first.
 pub fn locate(failure: &mut Failure, snapshot: &Snapshot, start: &str) -> Vec<Place> {
+    complete_spaced_path(failure, snapshot, start);
     let excerpt: Vec<_> = failure.excerpt.iter().map(|line| line.text.as_str()).collect();
     let around =
         failure.step.iter().chain(&failure.rerun).chain(failure.failed_tests.iter().map(|it| &it.suite));
@@ -119,6 +120,31 @@ pub fn locate(failure: &mut Failure, snapshot: &Snapshot, start: &str) -> Vec<Pl
     let mut seen = std::collections::HashSet::new();
     places.retain(|place| seen.insert((place.path.clone(), place.line)));
     places
+}
+
+/// In `my cart.c:3: error`, only the repository can say whether `my` is part of the path.
+fn complete_spaced_path(failure: &mut Failure, snapshot: &Snapshot, start: &str) {
+    const MAX_WORDS: usize = 3;
+    let mapper = Mapper { snapshot, start, surroundings: "" };
+    let is_tracked = |file: &&str| mapper.map(Mention { file, ..Mention::default() }).is_some();
+    let Some(location) = failure.location.as_mut().filter(|location| !location.file.is_empty()) else {
+        return;
+    };
+    let whole = failure.excerpt.iter().find_map(|line| {
+        let space = line.text.find(&format!(" {}", location.file))?;
+        let starts = line.text[..space].rmatch_indices(' ').map(|(at, _)| at + 1).chain([0]).take(MAX_WORDS);
+        starts
+            .map(|start| &line.text[start..space + 1 + location.file.len()])
+            .find(|file| !file.starts_with(' ') && is_tracked(file))
+    });
+    let Some(whole) = whole else { return };
+    let printed = std::mem::replace(&mut location.file, whole.to_owned());
+    for frame in failure.stacktrace.iter_mut().filter(|frame| frame.file == printed) {
+        whole.clone_into(&mut frame.file);
+    }
+    for text in [&mut failure.summary, &mut failure.fix].into_iter().filter(|text| !text.contains(whole)) {
+        *text = text.replace(&format!("{printed}:"), &format!("{whole}:"));
+    }
 }
 
 /// Printed code can be compared with a file only if nothing was cut from it or hidden in it.

@@ -169,6 +169,9 @@ impl Memory {
         }
         let others = store.other_occurrences(&report.triage.dedup_key, &own.id)?;
         report.triage.correction = store.correction(&report.triage.dedup_key)?;
+        if let (None, Some(former)) = (&report.triage.correction, &report.failure.former_fingerprint) {
+            report.triage.correction = store.correction(&format!("incident-v2:{former}"))?;
+        }
         triage::recur(&mut report.triage, others, self.recurrence_threshold);
         let change = self.changes.of(&report.context.run);
         let judge = |(subject, history)| triage::judge(subject, own, history, &*change);
