@@ -176,7 +176,7 @@ impl<'a> Cause<'a> {
         let located = is_about_source(self.kind)
             || matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash);
         let file = self.location.as_ref().filter(|_| located).map_or("", |place| base_name(&place.file));
-        hash(&[&gist::of_detail_in(&self.detail, edition), file])
+        hash(&[&gist::of_detail(&self.detail, edition), file])
     }
 
     /// The cause lies outside the test: in the environment, or in code that any test could have called.

@@ -31,7 +31,7 @@ pub fn of_test(cause: &Cause, test: &TestName, edition: Edition) -> String {
     let mut said = match values {
         Some(values) if edition == Edition::Former => values,
         Some(values) => normalise_ids(&values, true),
-        None => of_detail_in(&cause.detail, edition),
+        None => of_detail(&cause.detail, edition),
     };
     if edition != Edition::Test {
         return hash(&[&said, &test.common_words(file)]);
@@ -58,11 +58,7 @@ pub fn further_messages<'a>(cause: &'a Cause) -> Vec<&'a str> {
     messages.into_iter().filter(complains).chain(last).collect()
 }
 
-pub fn of_detail(detail: &str) -> String {
-    of_detail_in(detail, Edition::Incident)
-}
-
-pub fn of_detail_in(detail: &str, edition: Edition) -> String {
+pub fn of_detail(detail: &str, edition: Edition) -> String {
     static COMPILED: Lazy = Lazy::new();
     let class = COMPILED.regex(STOCK_CLASS, detail.as_bytes()).and_then(|regex| regex.find(detail));
     let said = &detail[class.map_or(0, |class| class.end())..];

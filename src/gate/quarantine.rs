@@ -98,7 +98,8 @@ impl Quarantine {
             let start = entry.fingerprint.get(..SHARED_DIGITS).unwrap_or(&entry.fingerprint);
             failure.former_fingerprint.iter().chain([&failure.fingerprint]).any(|own| own.starts_with(start))
         };
-        let names_it = |entry: &&Entry| Query::new(&entry.test).names(&failure.spellings());
+        let names_it =
+            |entry: &&Entry| Query::new(&entry.test).names(&failure.spellings(), &failure.projects);
         let alike: Vec<_> = self.entries.iter().filter(is_alike).collect();
         let own = alike.iter().copied().filter(names_it).max_by_key(|entry| entry.expires);
         let refusal = match (alike.first(), own, beyond_quarantine(failure)) {

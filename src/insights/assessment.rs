@@ -97,6 +97,8 @@ pub struct Judged {
     /// See `FailedTest`.
     #[serde(skip)]
     pub former_fingerprint: Option<String>,
+    #[serde(skip)]
+    pub projects: Vec<String>,
     pub kind: Kind,
     pub severity: Severity,
     pub class: TestClass,

@@ -7,5 +7,5 @@ mod stats;
 
 pub use assessment::{Assessment, Gap, Judged, SlowTest, TestClass, classify};
 pub use durations::{BASELINE_SAMPLES, MIN_SAMPLES, Slowdown, could_be_slow, duration_text, milliseconds};
-pub use names::{Found, Query, title};
+pub use names::{Found, Query, full_title, title};
 pub use stats::{Order, Overview, Point, ResultRow, Tallies, TestHistory, TestList, TestStats};

@@ -1,6 +1,6 @@
 //! Finds a test by its name as a runner prints it, which is rarely how its report spells it.
 
-use crate::model::KnownTest;
+use crate::model::{FailedTest, KnownTest, in_checkout};
 
 const SUGGESTIONS: usize = 5;
 const LIKE_ENOUGH: f64 = 0.4;
@@ -8,6 +8,9 @@ const EXTENSIONS: [&str; 16] = [
     "py", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "rb", "go", "rs", "php", "dart", "exs",
     "java",
 ];
+
+/// In these languages, a test's suite says where it is.
+const NAMED_BY_PACKAGE: [&str; 5] = ["go", "rs", "php", "exs", "java"];
 
 /// The ways in which one test can be named, as lists of words.
 pub struct Spellings<'a> {
@@ -76,16 +79,20 @@ impl<'a> Query<'a> {
         self.fit(test).is_some()
     }
 
-    /// Like [`Self::fits`], but not for a namesake in another folder or with other punctuation.
-    pub fn names(&self, test: &Spellings) -> bool {
-        self.fits(test) && self.has_folders_of(test) && self.has_marks_of(test)
+    /// Like [`Self::fits`], but not for a namesake in another project or folder, or with other punctuation.
+    /// `projects` are the test's project and group, as far as they are known.
+    pub fn names(&self, test: &Spellings, projects: &[String]) -> bool {
+        let tagged = self.text.strip_prefix('{').and_then(|rest| rest.split_once("} "));
+        let (tags, name) = tagged.map_or((None, self.text), |(tags, name)| (Some(tags), name));
+        let query = Query::new(name);
+        let in_project = projects.is_empty() || tags.is_none_or(|tags| tags == projects.join(" "));
+        in_project && query.fits(test) && query.has_folders_of(test) && query.has_marks_of(test)
     }
 
     fn has_folders_of(&self, test: &Spellings) -> bool {
         let parts = |path: &str| -> Vec<String> {
             path.split(['/', '\\', '.']).filter(|part| !part.is_empty()).map(str::to_owned).collect()
         };
-        let is_absolute = |path: &str| path.starts_with(['/', '\\']) || path.get(1..2) == Some(":");
         let lead =
             ["::", " › ", " > "].iter().fold(self.text, |text, mark| text.split(mark).next().unwrap_or(text));
         if test.path.is_empty() || lead == self.text || without_extension(lead) == lead {
@@ -189,6 +196,30 @@ impl<'a> Query<'a> {
         scored.sort_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.name.cmp(&other.1.name)));
         scored.into_iter().take(SUGGESTIONS).map(|(_, test)| test).collect()
     }
+}
+
+/// Like [`title`], with the file and the project where a namesake could differ in those.
+pub fn full_title(test: &FailedTest) -> String {
+    let FailedTest { suite, name, file, .. } = test;
+    let file = in_checkout(file);
+    let is_script = file
+        .rsplit('.')
+        .next()
+        .is_some_and(|ending| !NAMED_BY_PACKAGE.contains(&ending) && EXTENSIONS.contains(&ending));
+    let suite_has_file =
+        file.ends_with(".py") && !suite.starts_with(char::is_uppercase) || has_extension(suite);
+    let title = match title(suite, name) {
+        _ if suite.is_empty() => title(&test.file, name),
+        title if !is_script || suite_has_file || is_absolute(&file) => title,
+        title if file.ends_with(".py") => format!("{file}::{title}"),
+        title => format!("{file} › {title}"),
+    };
+    let projects = test.projects();
+    if projects.is_empty() { title } else { format!("{{{}}} {title}", projects.join(" ")) }
+}
+
+fn is_absolute(path: &str) -> bool {
+    path.starts_with(['/', '\\']) || path.get(1..2) == Some(":")
 }
 
 /// One line that names the test, and that a [`Query`] finds it by.
@@ -323,7 +354,11 @@ mod tests {
             ("app/[id]/a.test.js › a < b › sums", ["a < b", "sums", "/w/app/[id]/a.test.js"], true),
             ("com.shop.CartTest#sums", ["com.shop.CartTest", "sums()", ""], true),
         ] {
-            assert_eq!(Query::new(text).names(&Spellings::new(suite, name, file)), covers, "{text} {name}");
+            assert_eq!(
+                Query::new(text).names(&Spellings::new(suite, name, file), &[]),
+                covers,
+                "{text} {name}"
+            );
         }
     }
 

@@ -140,7 +140,7 @@ pub struct FailedTest {
     pub assertion: String,
     /// Identifies this test failing in this way.
     pub fingerprint: String,
-    /// What the first release computed, if that differs. A quarantine or the history may have it.
+    /// What the first release computed, if that differs. A quarantine may refer to it.
     #[serde(skip)]
     pub former_fingerprint: Option<String>,
     /// Whether the change is to blame for this test. Absent when no history was read.
@@ -148,6 +148,15 @@ pub struct FailedTest {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub verdict_reason: String,
+}
+
+impl FailedTest {
+    /// Its project and its group, where they say more than its suite. A report's folder is left out, as no log has it.
+    pub fn projects(&self) -> Vec<String> {
+        let says_more =
+            |name: &&String| !name.is_empty() && **name != self.suite && !name.ends_with(['/', '.']);
+        [&self.project, &self.group].into_iter().filter(says_more).cloned().collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -3,7 +3,7 @@
 use super::memory::{Examiner, Memory, Ruling};
 use super::results::ResultRun;
 use crate::config::Config;
-use crate::insights::{Assessment, Gap, Judged, Query, TestClass, title};
+use crate::insights::{Assessment, Gap, Judged, Query, TestClass, full_title, title};
 use crate::model::{
     Context, FailedTest, Failure, GitContext, Judgement, Kind, Outcome, Report, RunStatus, Severity, Stage,
     Verdict,
@@ -93,13 +93,13 @@ fn judged(
     let outside = FailedTest { fingerprint: cause.fingerprint.clone(), ..FailedTest::default() };
     let FailedTest { suite, name, file, assertion, fingerprint, former_fingerprint, .. } =
         test.unwrap_or(&outside).clone();
-    let owner = if suite.is_empty() { &file } else { &suite };
     // pytest lists a file that did not load as a test.
     let is_file = name == file;
     Judged {
         test: match test {
             None => cause.kind.to_string(),
-            Some(_) => title(if is_file { "" } else { owner }, &name),
+            Some(_) if is_file => name.clone(),
+            Some(test) => full_title(test),
         },
         name: if is_file { String::new() } else { name },
         message: if assertion.is_empty() { cause.summary.clone() } else { assertion },
@@ -112,6 +112,7 @@ fn judged(
         file,
         fingerprint,
         former_fingerprint,
+        projects: test.map(FailedTest::projects).unwrap_or_default(),
         severity,
         class,
         verdict,

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::memory::Memory;
 use crate::reports::{fixture, suite};
+use crate::repository::Repository;
 use crate::support::Sandbox;
 
 /// Each folder of `fixtures/namesakes`, with the outputs that its runner gave.
@@ -80,6 +81,29 @@ fn a_test_is_excused_by_its_own_failure_in_any_output_and_never_by_a_namesakes()
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_quarantine_of_the_name_that_the_gate_prints_holds_no_namesake() {
+    let sandbox = Sandbox::new();
+    let git = Repository::init(&sandbox, "project", &[]);
+    git.write(".hound/gate.yml", "version: '1.0'\nrules: {new_failure: block}\n").commit("Start");
+    let gate = |text: String, quarantine: &Value| {
+        sandbox
+            .write("tests.log", text)
+            .write("quarantine.yml", json!({"version": "1.0", "quarantine": quarantine}).to_string());
+        let words =
+            "gate tests.log --repo-dir project --baseline-ref main --quarantine quarantine.yml --format json";
+        sandbox.run(&words.split(' ').collect::<Vec<_>>())
+    };
+    for (runner, outputs) in runners() {
+        let name = outputs[0];
+        let found = gate(output(&runner, "a", name), &json!([])).json();
+        let failure = &found["reasons"][0]["evidence"]["failures"][0];
+        let entry = json!([{"test": failure["test"], "fingerprint": failure["fingerprint"], "owner": "@shop", "expires": "2999-01-01"}]);
+        let codes = ["a", "b"].map(|broken| gate(output(&runner, broken, name), &entry).code);
+        assert_eq!(codes, [0, 1], "{runner} {entry}");
+    }
 }
 
 #[test]

@@ -45,9 +45,8 @@ impl<'a> TestKeys<'a> {
             let digest = found.identity(test).digest().to_string();
             found.failed.entry(start(&test.fingerprint)).or_default().insert(digest);
         }
-        let fingerprints = tests.iter().flat_map(|test| [&test.fingerprint, former(test)]);
-        let starts: HashSet<_> = fingerprints.map(|fingerprint| start(fingerprint)).collect();
-        for (key, test) in store.keys_starting_with(&Vec::from_iter(starts))? {
+        let starts: Vec<_> = found.failed.keys().copied().collect();
+        for (key, test) in store.keys_starting_with(&starts)? {
             found.keys.entry(start(&key).to_owned()).or_default().entry(key).or_default().push(test);
         }
         Ok(found)
@@ -114,7 +113,7 @@ impl<'a> TestKeys<'a> {
             }
         }
         let is_own = |id: &Option<TestId>| id.is_some_and(|id| self.proves(test, id));
-        let bare = || stored(former(test)).find(|(key, ids)| !key.contains('.') && ids.iter().all(is_own));
+        let bare = || stored(fingerprint).find(|(key, ids)| !key.contains('.') && ids.iter().all(is_own));
         let known = same.into_iter().min().or(alike.first().copied().filter(|_| alike.len() == 1));
         known.or_else(|| Some(bare()?.0)).cloned().unwrap_or(fresh)
     }
@@ -140,10 +139,6 @@ impl<'a> TestKeys<'a> {
 
 fn start(fingerprint: &str) -> &str {
     fingerprint.get(..SHARED_DIGITS).unwrap_or(fingerprint)
-}
-
-fn former(test: &FailedTest) -> &String {
-    test.former_fingerprint.as_ref().unwrap_or(&test.fingerprint)
 }
 
 /// The top of the repository that Hound runs in, or else its working directory.
