@@ -31,6 +31,7 @@ static CHOSEN: LazyLock<Option<Format>> = LazyLock::new(|| {
     let formats = every_format!(
         Junit Trx Nunit Xunit Tap Ctrf GoTest Libtest Jest Mocha Pytest PytestLog Rspec Playwright Dart Sarif
         Lcov Cobertura Jacoco Clover Istanbul IstanbulSummary CoveragePy GoCover
+        Testng FailsafeSummary SurefireDump PlaywrightLastRun VstestSequence
     );
     Some(formats.into_iter().find(|format| format.name() == name).expect("FUZZ_FORMAT names a format"))
 });

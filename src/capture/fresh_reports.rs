@@ -12,8 +12,22 @@ use crate::ingest::{children, is_pruned};
 const MAX_ENTRIES: usize = 200_000;
 const MAX_OPENED: usize = 10_000;
 const HEAD_BYTES: u64 = 64 * 1024;
-const EXTENSIONS: [&str; 12] =
-    ["xml", "json", "jsonl", "ndjson", "sarif", "trx", "tap", "junit", "lcov", "info", "out", "cov"];
+const EXTENSIONS: [&str; 14] = [
+    "xml",
+    "json",
+    "jsonl",
+    "ndjson",
+    "sarif",
+    "trx",
+    "tap",
+    "junit",
+    "lcov",
+    "info",
+    "out",
+    "cov",
+    "dump",
+    "dumpstream",
+];
 
 #[derive(Default)]
 pub struct FreshReports {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::fingerprint::base_name;
 use super::identity::Identity;
+use crate::ingest::is_file_name;
 use crate::model::{FailedTest, TestCase};
 use crate::rules::template::Values;
 
@@ -90,6 +91,8 @@ impl TestName {
             "" => self.name.clone(),
             suite if self.is_sentence() || self.name.contains("::") => format!("{suite} › {}", self.name),
             suite if self.file.ends_with(".py") && !suite.starts_with(char::is_uppercase) => self.node_id(),
+            // Linters give the file that they checked as the class.
+            suite if is_file_name(suite) => format!("{suite} › {}", self.name),
             suite => format!("{}.{}", suite.rsplit('.').next().unwrap_or(suite), self.name),
         }
     }
@@ -110,7 +113,7 @@ impl TestName {
             _ if self.bare_name().contains(['.', ':']) => return words(self.without_package()).join(" "),
             "" if extension == "rs" => String::new(),
             "" => stem.to_owned(),
-            suite if suite.contains("::") => suite.to_owned(),
+            suite if suite.contains("::") || is_file_name(suite) => suite.to_owned(),
             suite => suite.rsplit(['.', '\\', '/']).next().unwrap_or(suite).to_owned(),
         };
         words(&format!("{owner} {}", self.name)).join(" ")

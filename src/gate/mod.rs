@@ -4,6 +4,7 @@ mod coverage;
 mod document;
 mod failures;
 mod findings;
+mod packages;
 mod paths;
 mod policy;
 mod quarantine;

@@ -2,11 +2,15 @@
 
 use std::collections::HashMap;
 
+use super::packages;
+
 #[derive(Debug, Default)]
 pub struct RepositoryFiles {
     /// Where the checkout is on this machine.
     root: Vec<String>,
     by_name: HashMap<String, Vec<String>>,
+    /// The package that a JVM source file declares, as `com/shop/cart`, where it has been read.
+    packages: HashMap<String, String>,
 }
 
 /// A file that a path may mean.
@@ -27,7 +31,32 @@ impl RepositoryFiles {
             namesakes.sort_unstable();
             namesakes.dedup();
         }
-        Self { root: parts(root).into_iter().map(str::to_owned).collect(), by_name }
+        Self { root: parts(root).into_iter().map(str::to_owned).collect(), by_name, packages: HashMap::new() }
+    }
+
+    /// Reads the packages of the JVM source files that these paths may mean.
+    ///
+    /// JaCoCo and Kover name a file by its package, and in Kotlin, Scala and Groovy that need not be its folder:
+    /// `com/shop/cart/Cart.kt` may be `src/main/kotlin/cart/Cart.kt`. Only the file itself can say.
+    pub fn read_packages<'a>(
+        &mut self,
+        paths: impl IntoIterator<Item = &'a str>,
+        read: impl Fn(&str) -> Option<String>,
+    ) {
+        for path in paths.into_iter().filter(|path| packages::is_jvm_source(path) && !is_absolute(path)) {
+            let parts = parts(path);
+            let Some(namesakes) = parts.last().and_then(|name| self.by_name.get(*name)) else { continue };
+            let tail = format!("/{}", parts.join("/"));
+            if matches!(&namesakes[..], [only] if only.ends_with(&tail)) {
+                continue;
+            }
+            for file in namesakes {
+                if !self.packages.contains_key(file) {
+                    self.packages
+                        .extend(read(file).map(|source| (file.clone(), packages::declared_in(&source))));
+                }
+            }
+        }
     }
 
     /// The one file that `path` means, taken from one of `roots` or as it stands.
@@ -56,14 +85,32 @@ impl RepositoryFiles {
         if is_absolute(path) && in_checkout {
             return exactly(self.root.len()).into_iter().collect();
         }
-        if let Some(exact) = exactly(0) {
+        let (folders, is_relative) = (&parts[..parts.len() - 1], !is_absolute(path));
+        let package = folders.join("/");
+        let declaring =
+            namesakes.iter().filter(|file| is_relative && self.packages.get(*file) == Some(&package));
+        let declaring: Vec<_> = declaring.map(|path| Placed { path, guessed: 0 }).collect();
+        if let Some(exact) = exactly(0).filter(|exact| declaring.is_empty() || declaring.contains(exact)) {
             return vec![exact];
         }
+        if !declaring.is_empty() {
+            return declaring;
+        }
         // JaCoCo and tools that ran in a subfolder leave out the leading folders.
-        let tail = format!("/{}", parts.join("/"));
-        let longer = namesakes.iter().filter(|it| !is_absolute(path) && it.ends_with(&tail));
-        let longer: Vec<_> =
-            longer.map(|path| Placed { path, guessed: path.split('/').count() - parts.len() }).collect();
+        let ending_alike = |split: fn(&str) -> Vec<&str>| -> Vec<_> {
+            let tail = split(&package);
+            let longer = namesakes.iter().filter(|_| is_relative).filter_map(|path| {
+                let own = split(path.rsplit_once('/')?.0);
+                Some(Placed { path, guessed: own.strip_suffix(&tail[..])?.len() })
+            });
+            longer.collect()
+        };
+        let mut longer = ending_alike(|folder| folder.split('/').filter(|part| !part.is_empty()).collect());
+        if longer.is_empty() {
+            // A tool that names files by package or module turns the folder `shop.cart` into `shop/cart`.
+            longer =
+                ending_alike(|folder| folder.split(['/', '.']).filter(|part| !part.is_empty()).collect());
+        }
         if !longer.is_empty() || parts.contains(&"node_modules") {
             return longer;
         }
@@ -115,6 +162,46 @@ mod tests {
         ] {
             let roots: Vec<_> = roots.iter().map(|&root: &&str| root.to_owned()).collect();
             assert_eq!(files.place(path, &roots).map(|it| it.path), expected, "{path} {roots:?}");
+        }
+    }
+
+    #[test]
+    fn a_jvm_file_is_found_by_the_package_that_it_declares() {
+        let sources = [
+            ("app/src/main/kotlin/basket/Util.kt", "@file:JvmName(\"Baskets\")\npackage com.shop.cart\n"),
+            ("app/src/main/kotlin/Util.kt", "/*\npackage com.shop.cart\n*/\npackage com.shop // the root\n"),
+            ("app/src/main/kotlin/cart/Util.kt", "package org.vendor.`in`.cart;\r\n"),
+            ("core/src/main/scala/Tax.scala", "package com.shop\npackage tax\n\npackage object rates {}"),
+            ("core/src/main/kotlin/Main.kt", "fun main() {}"),
+            ("tool/src/main/kotlin/Main.kt", "package tool"),
+        ];
+        let cases = [
+            ("com/shop/cart/Util.kt", Some(0)),
+            ("com/shop/Util.kt", Some(1)),
+            ("org/vendor/in/cart/Util.kt", Some(2)),
+            ("com/other/cart/Util.kt", None),
+            ("com/shop/tax/Tax.scala", Some(3)),
+            ("Main.kt", Some(4)),
+        ];
+        let mut files = RepositoryFiles::new("/shop", sources.map(|(path, _)| path.to_owned()));
+        let read =
+            |file: &str| sources.iter().find(|(path, _)| *path == file).map(|(_, text)| text.to_string());
+        files.read_packages(cases.map(|(path, _)| path), read);
+        for (path, expected) in cases {
+            assert_eq!(
+                files.place(path, &[]).map(|placed| placed.path),
+                expected.map(|at| sources[at].0),
+                "{path}"
+            );
+        }
+    }
+
+    #[test]
+    fn dots_in_a_folder_s_name_may_be_slashes_in_a_report() {
+        let tracked = ["src/Shop.Api/Cart.cs", "src/Shop.Web/Cart.cs", "lib/shop/tax/rate.py"];
+        let files = RepositoryFiles::new("/shop", tracked.map(str::to_owned));
+        for (path, expected) in [("Shop/Api/Cart.cs", 0), ("Shop.Web/Cart.cs", 1), ("shop.tax/rate.py", 2)] {
+            assert_eq!(files.place(path, &[]).map(|placed| placed.path), Some(tracked[expected]), "{path}");
         }
     }
 }

@@ -15,5 +15,5 @@ pub mod unpack;
 pub use discover::{OWNED_MARKER, Rejected, children, discover, discover_within};
 pub use input::{Input, InputError, Skip};
 pub use open::Opened;
-pub use select::is_pruned;
+pub use select::{is_file_name, is_pruned};
 pub use text::{binary_format, is_compressed, read_text};

@@ -85,6 +85,14 @@ fn is_project_text(stem: &str) -> bool {
     !is_log && (stem.ends_with("requirements") || NOT_LOGS.split(' ').any(|start| stem.starts_with(start)))
 }
 
+/// Tells `README.md` from a dotted name such as `shop.Cart` or `tests.test_cart`.
+pub fn is_file_name(name: &str) -> bool {
+    let base = name.rsplit(['/', '\\']).next().unwrap_or(name);
+    let Some((stem, extension)) = base.rsplit_once('.') else { return false };
+    let is_known = extension == extension.to_lowercase() && Hint::of(base) != Hint::Unknown;
+    is_known || stem.is_empty() || name.contains('/')
+}
+
 pub fn is_pruned(directory_name: &str) -> bool {
     listed(PRUNED_DIRECTORIES, directory_name)
 }

@@ -53,7 +53,9 @@ fn content(name: &str, head: &[u8]) -> Content {
     }
     let first = head.trim_ascii_start().first();
     match reports::sniff_file(name.trim_end_matches(".gz"), head) {
-        None | Some(Sniffed::Report(Format::Tap | Format::Lcov | Format::GoCover)) => Content::Lines,
+        None | Some(Sniffed::Report(Format::Tap | Format::Lcov | Format::GoCover | Format::SurefireDump)) => {
+            Content::Lines
+        }
         _ if first == Some(&b'<') => Content::Xml,
         _ => Content::Json,
     }

@@ -7,7 +7,7 @@ use super::library::Library;
 use super::pieces::{Cut, Hop, Piece, Route, weight};
 use super::relatives::MAX_SEARCHED_FILES;
 use super::{changes, relatives};
-use crate::context::checkout::codeowners::PLACES;
+use crate::context::checkout::owners_file;
 use crate::model::inquiry::{Atlas, Card, CardKind, Citation, Edge, Node, NodeKind};
 use crate::model::{Failure, Report};
 use crate::render::count;
@@ -183,8 +183,8 @@ impl Dossier {
     }
 
     fn add_owners(&mut self, report: &Report, library: &Library) {
-        let Some((path, text)) = PLACES.iter().find_map(|path| Some((path, library.snapshot.text(path)?)))
-        else {
+        let file = owners_file::find(&library.snapshot, &report.context.run.provider);
+        let Some((path, text)) = file.and_then(|(path, _)| Some((path, library.snapshot.text(path)?))) else {
             return;
         };
         let failure = self.failure.clone();

@@ -72,6 +72,13 @@ pub struct TestCounts {
     pub flaky: u64,
 }
 
+impl TestCounts {
+    /// The tests that passed or failed.
+    pub fn ran(self) -> u64 {
+        self.total - self.skipped - self.inconclusive
+    }
+}
+
 /// What is kept of a test report: every count, and the first cases that need explaining.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct TestResults {
@@ -82,4 +89,11 @@ pub struct TestResults {
     pub suite_failures: Vec<TestCase>,
     /// Text between a stream's events, such as the compiler's.
     pub stray_output: String,
+}
+
+impl TestResults {
+    /// Failed tests, and failures outside tests.
+    pub fn failures(&self) -> u64 {
+        self.totals.failed + self.suite_failures.len() as u64
+    }
 }

@@ -10,7 +10,7 @@ use std::thread;
 
 use super::memory::Trace;
 use super::read::{self, Engine, Part};
-use super::{Request, captured};
+use super::{Request, bundle, captured, summary_files};
 use crate::context::sidecar;
 use crate::forge::is_url;
 use crate::ingest::{self, Input, InputError, Rejected, Skip};
@@ -108,7 +108,9 @@ pub fn gather(request: &Request, engine: &Engine, progress: &Progress) -> Gather
         rejected.extend(found.rejected);
         rejected.extend(barren.then_some(Rejected { name: found.name, error: InputError::NothingInside }));
     }
-    gathered.account_for(rejected, request);
+    let redundant = summary_files::reconcile(&mut gathered.readings);
+    bundle::attach_idle_parts(&mut gathered.readings);
+    gathered.account_for(rejected, redundant, request);
     gathered
 }
 
@@ -117,7 +119,7 @@ impl Gathered {
         self.internal_errors.push(format!("{input}: reading it hit a bug in Hound; please report it"));
     }
 
-    fn account_for(&mut self, rejected: Vec<Rejected>, request: &Request) {
+    fn account_for(&mut self, rejected: Vec<Rejected>, mut summaries: Vec<String>, request: &Request) {
         let context_files = self.sidecars.values().chain(&request.context);
         let context_files: HashSet<_> =
             context_files.map(|it| it.strip_prefix(".").unwrap_or(it).to_owned()).collect();
@@ -133,10 +135,15 @@ impl Gathered {
         }
         if self.readings.is_empty() && self.bad_inputs.is_empty() {
             self.bad_inputs.extend(documents.drain(..).map(|name| format!("{name}: {}", Skip::NotAReport)));
+            let alone =
+                |name| format!("{name}: only sums up a run; pass the reports that list its tests too");
+            self.bad_inputs.extend(summaries.drain(..).map(alone));
         }
-        for (names, why) in
-            [(documents, "neither a log nor a known report"), (links, "links are not followed")]
-        {
+        for (names, why) in [
+            (documents, "neither a log nor a known report"),
+            (summaries, "only sums up a run, and adds no failure"),
+            (links, "links are not followed"),
+        ] {
             self.skipped.extend(
                 (!names.is_empty()).then(|| format!("skipped {}: {why}", some_of(&names, LISTED_SKIPS))),
             );

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::bundle;
 use super::read::{Engine, Part, Reading};
 use super::report_file::Read;
 use crate::diagnose::{self, Log, NamedReport, Outline, Reported};
-use crate::model::Completion;
+use crate::model::{Completion, Kind};
 use crate::redact::Redactor;
 
 /// Makes runs of the parts, in the order of the inputs. Each log is one run.
@@ -57,18 +58,10 @@ fn read(reports: &[Read], engine: &Engine, redactor: &mut Redactor) -> Reported 
     Reported::read(&named, &engine.rules, redactor)
 }
 
-/// Surefire, Gradle and Ant write one test run as a folder of `TEST-class.xml` files.
 fn bundles(reports: Vec<(usize, Read)>) -> Vec<(usize, Vec<Read>)> {
-    let (mut bundles, mut by_folder) = (Vec::<(usize, Vec<Read>)>::new(), HashMap::new());
+    let (mut bundles, mut places) = (Vec::<(usize, Vec<Read>)>::new(), HashMap::new());
     for (position, report) in reports {
-        let path = &report.source.path;
-        let (folder, name) = path.rsplit_once(['/', '\\']).unwrap_or(("", path));
-        let next = bundles.len();
-        let at = if name.starts_with("TEST-") {
-            *by_folder.entry(folder.to_owned()).or_insert(next)
-        } else {
-            next
-        };
+        let at = *places.entry(report.bundle.clone()).or_insert(bundles.len());
         match bundles.get_mut(at) {
             Some((_, bundle)) => bundle.push(report),
             None => bundles.push((position, vec![report])),
@@ -77,7 +70,10 @@ fn bundles(reports: Vec<(usize, Read)>) -> Vec<(usize, Vec<Read>)> {
     bundles
 }
 
-fn with_sources(mut run: Reading, reports: Vec<Read>) -> Reading {
+fn with_sources(mut run: Reading, mut reports: Vec<Read>) -> Reading {
+    if run.diagnosis.failure.kind == Kind::None {
+        bundle::check_that_tests_ran(&mut reports);
+    }
     let completions = reports.iter().map(|report| report.completion);
     run.diagnosis.completion = completions.fold(run.diagnosis.completion, Completion::and);
     run.sources.extend(reports.into_iter().map(|report| report.source));

@@ -5,6 +5,7 @@ pub mod artifacts;
 mod assemble;
 mod assess;
 mod baseline;
+mod bundle;
 pub mod capture_folders;
 mod captured;
 mod consult;
@@ -32,6 +33,7 @@ mod report_file;
 pub mod results;
 pub mod run_store;
 pub mod stored_runs;
+mod summary_files;
 mod trust;
 
 use std::num::NonZeroUsize;

@@ -7,11 +7,15 @@ pub struct Read {
     /// Without its coverage, which is bulky and explains no failure.
     pub file: ReportFile,
     pub completion: Completion,
+    /// Reports that have the same one are files of one test run.
+    pub bundle: String,
 }
 
 impl Read {
     pub fn new(path: String, mut file: ReportFile) -> Self {
         let tests = file.tests.as_ref().map(|tests| tests.totals);
+        let bundle =
+            super::bundle::class_folder(&path).map_or_else(|| path.clone(), |folder| format!("{folder}/"));
         let source = Source {
             path,
             format: file.format.to_owned(),
@@ -25,9 +29,9 @@ impl Read {
         };
         let completion = match tests {
             _ if file.incomplete.is_some() => Completion::Unfinished,
-            Some(tests) if tests.total > tests.skipped + tests.inconclusive => Completion::Finished,
+            Some(tests) if tests.ran() > 0 => Completion::Finished,
             _ => Completion::Unknown,
         };
-        Self { source, completion, file }
+        Self { source, completion, bundle, file }
     }
 }

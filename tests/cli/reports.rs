@@ -262,3 +262,20 @@ fn failures_with_a_place_become_sarif_and_code_quality() {
     let stored = sandbox.run(&["report", "--format", "gitlab-code-quality"]).json();
     assert_eq!(stored[0]["fingerprint"], issues[0]["fingerprint"]);
 }
+
+#[test]
+fn a_class_that_is_a_file_s_name_stays_whole() {
+    let finding =
+        |file| format!("<testcase classname='{file}' name='no-tabs'><failure message='a tab'/></testcase>");
+    for (class, title) in [
+        ("CHANGES.md", "CHANGES.md › no-tabs"),
+        ("infra/net.tf", "infra/net.tf › no-tabs"),
+        (".env", ".env › no-tabs"),
+        ("com.shop.Log", "Log.no-tabs"),
+    ] {
+        let failure = failure_of(&suite(&finding(class)));
+        assert!(failure["summary"].as_str().unwrap().starts_with(title), "{failure:#}");
+    }
+    let tests = failure_of(&suite(&(finding("a.md") + &finding("b.md"))))["failed_tests"].take();
+    assert_ne!(tests[0]["fingerprint"], tests[1]["fingerprint"]);
+}

@@ -3,7 +3,7 @@
 mod base;
 mod bearing;
 mod clues;
-pub mod codeowners;
+mod codeowners;
 mod diff;
 mod evidence;
 pub mod history;
@@ -11,6 +11,7 @@ mod impact;
 pub mod imports;
 pub mod manifests;
 pub mod outline;
+pub mod owners_file;
 mod paths;
 pub mod places;
 pub mod reach;
@@ -140,7 +141,7 @@ impl<'a> Checkout<'a> {
         if places.is_empty() && context.suspects.is_empty() && !self.was_asked_for() {
             return None;
         }
-        context.owners = owners(view.owners(), &places);
+        context.owners = owners(view.owners(&context.run), &places);
         let impact = self
             .options
             .source_context
@@ -222,11 +223,8 @@ impl<'a> Checkout<'a> {
 }
 
 impl View {
-    fn owners(&self) -> &CodeOwners {
-        self.owners.get_or_init(|| {
-            let text = codeowners::PLACES.iter().find_map(|path| self.snapshot.text(path));
-            CodeOwners::parse(&text.unwrap_or_default().content)
-        })
+    fn owners(&self, run: &RunContext) -> &CodeOwners {
+        self.owners.get_or_init(|| owners_file::read(&self.snapshot, &run.provider))
     }
 }
 
@@ -277,7 +275,7 @@ fn add_source(
     redactor: &mut Redactor,
 ) -> TestImpact {
     let (snapshot, impact) = (&view.snapshot, impact::impact(&view.snapshot, places, reach));
-    let reader = source::Reader { snapshot, history, owners: view.owners() };
+    let reader = source::Reader { snapshot, history, owners: view.owners(&context.run) };
     let with_lines: Vec<_> = places.iter().filter(|place| place.line.is_some()).collect();
     for place in with_lines.iter().take(source::MAX_PLACES) {
         let Some(mut evidence) = reader.evidence(place, redactor) else { continue };

@@ -90,6 +90,10 @@ impl Git {
 }
 
 impl Backend for Git {
+    fn origin(&self) -> Option<String> {
+        Some(self.run(&["config", "--get", "remote.origin.url"]).ok()?.trim().to_owned())
+    }
+
     fn resolve(&self, revision: &str) -> Option<Id> {
         self.one_id(&["rev-parse", "--quiet", "--verify", &format!("{revision}^{{commit}}")])
     }

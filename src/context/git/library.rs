@@ -60,6 +60,10 @@ impl Library {
 }
 
 impl Backend for Library {
+    fn origin(&self) -> Option<String> {
+        self.repository.config().ok()?.get_string("remote.origin.url").ok()
+    }
+
     fn resolve(&self, revision: &str) -> Option<Id> {
         Some(self.repository.revparse_single(revision).ok()?.peel_to_commit().ok()?.id().to_string())
     }

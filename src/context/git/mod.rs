@@ -70,6 +70,7 @@ trait Backend {
     fn indexed(&self) -> Result<Vec<String>, GitError>;
     /// The tracked files that may differ from `HEAD`.
     fn touched(&self) -> Result<Vec<String>, GitError>;
+    fn origin(&self) -> Option<String>;
 }
 
 pub struct Repository {
@@ -155,6 +156,11 @@ impl Repository {
     /// The tracked files that may have uncommitted changes.
     pub fn touched(&self) -> Result<Vec<String>, GitError> {
         self.backend.touched()
+    }
+
+    /// The URL of the remote `origin`. It may hold a token.
+    pub fn origin(&self) -> Option<String> {
+        self.backend.origin()
     }
 
     /// A file's text; empty for a binary file.

@@ -4,7 +4,7 @@ use super::limits::{KEPT_BYTES, KEPT_CASES, KEPT_FINDINGS, PROBLEMS_PER_CASE};
 use super::line_table::LineTable;
 use super::text::{Bounded, first_line};
 use super::{Format, Stop};
-use crate::model::{Finding, Findings, Outcome, Problem, ReportFile, TestCase, TestResults};
+use crate::model::{Finding, Findings, Outcome, Problem, ReportFile, RunSummary, TestCase, TestResults};
 
 pub struct Collector<'a> {
     format: Format,
@@ -18,10 +18,13 @@ pub struct Collector<'a> {
     other_findings: Room,
     declared_total: Option<u64>,
     declared_failed: Option<u64>,
+    /// Earlier attempts of the cases so far, which some totals count as tests.
+    retries: u64,
     warnings: Vec<String>,
-    incomplete: Option<String>,
-    doubt: Option<String>,
+    damage: Option<String>,
+    unfinished: Option<String>,
     bad_end: Option<String>,
+    pub summary: Option<RunSummary>,
     pub lines: LineTable,
     pub stray: Bounded,
 }
@@ -90,10 +93,12 @@ impl<'a> Collector<'a> {
             other_findings: Room::default(),
             declared_total: None,
             declared_failed: None,
+            retries: 0,
             warnings: Vec::new(),
-            incomplete: None,
-            doubt: None,
+            damage: None,
+            unfinished: None,
             bad_end: None,
+            summary: None,
             lines: LineTable::default(),
             stray: Bounded::default(),
         }
@@ -107,6 +112,10 @@ impl<'a> Collector<'a> {
     pub fn case_in_place(&mut self, case: &mut TestCase) {
         self.bound_problems(case);
         (self.each_case)(case);
+        self.retries += case.retries.len() as u64;
+        if case.outcome == Outcome::Unfinished {
+            self.stopped_early("a test started and never ended");
+        }
         let totals = &mut self.tests.totals;
         totals.total += 1;
         match case.outcome {
@@ -205,40 +214,64 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// The file cannot vouch for a green run. If it also turns out to be cut off, that is the reason given.
-    pub fn doubt(&mut self, reason: String) {
-        self.doubt.get_or_insert(reason);
+    /// The file cannot vouch for its run. If it also turns out to be damaged, that is the reason given.
+    pub fn unfinished(&mut self, reason: String) {
+        self.unfinished.get_or_insert(reason);
+    }
+
+    /// Tests that the run should have held may not have run. `sign` is what shows it.
+    pub fn stopped_early(&mut self, sign: &str) {
+        self.unfinished(format!("the run stopped early: {sign}"));
     }
 
     /// The runner says that the run failed. That is a failure of its own if nothing in the report explains it.
     pub fn ended_badly(&mut self, verdict: &str) {
-        self.bad_end = Some(format!("{verdict}, though it lists no failed test"));
+        self.bad_end = Some(format!("{verdict}, though the report lists no failure"));
+    }
+
+    /// Totals that count more failures than are listed make the run red. They also make it incomplete, since
+    /// nobody can tell whether a failure without a name is one that is already known.
+    pub fn check_failures(&mut self, suite: &str, counted: u64, listed: u64) {
+        if counted > listed {
+            let reason = format!("the report's totals say {counted} failed, but it lists {listed}");
+            if listed == 0 {
+                self.suite_failure(suite, problem(reason.clone()));
+            }
+            self.unfinished(reason);
+        }
+    }
+
+    /// Checks the results against the number of tests that the runner set out to run.
+    pub fn check_planned(&mut self, planned: u64, results: u64) {
+        if planned > results {
+            self.stopped_early(&format!("the report has results for {results} of {planned} tests"));
+        }
     }
 
     pub fn stopped(&mut self, stop: Stop) {
-        self.incomplete.get_or_insert_with(|| stop.to_string());
+        self.damage.get_or_insert_with(|| stop.to_string());
     }
 
     fn check_totals(&mut self) {
         let totals = self.tests.totals;
         let claimed = self.declared_failed.unwrap_or(0);
-        if claimed > 0 && totals.total == 0 && self.failures() == 0 {
-            self.suite_failure("", problem(format!("the report counts {claimed} failed but lists no test")));
-        }
-        if self.incomplete.is_some() {
-            return;
+        // JUnit's dialects each count in their own way, so its reader makes these checks itself.
+        if self.format != Format::Junit {
+            self.check_failures("", claimed, self.failures());
+            self.check_planned(self.declared_total.unwrap_or(0), totals.total + self.retries);
         }
         if let Some(verdict) = self.bad_end.take().filter(|_| self.failures() == 0) {
-            self.suite_failure("", problem(verdict));
+            self.suite_failure("", problem(verdict.clone()));
+            self.unfinished(verdict);
+        }
+        if self.damage.is_some() || self.unfinished.is_some() {
+            return;
         }
         if let Some(total) = self.declared_total.filter(|&total| total != totals.total) {
             self.warn(format!("the report's totals say {total} tests, but it lists {}", totals.total));
         }
         if self.declared_failed.is_some() && claimed != totals.failed && claimed != self.failures() {
             self.warn(format!("the report's totals say {claimed} failed, but it lists {}", totals.failed));
-        }
-        if totals.total == totals.skipped && self.failures() == 0 {
-            self.warn("no test ran");
         }
         if totals.inconclusive > 0 {
             self.warn(format!(
@@ -249,7 +282,6 @@ impl<'a> Collector<'a> {
     }
 
     pub fn finish(mut self) -> ReportFile {
-        self.incomplete = self.incomplete.take().or(self.doubt.take());
         let holds_tests = self.format != Format::Sarif && !self.format.holds_coverage();
         if holds_tests {
             self.check_totals();
@@ -275,13 +307,15 @@ impl<'a> Collector<'a> {
             }
         }
         self.tests.stray_output = self.stray.finish();
+        let incomplete = self.damage.or(self.unfinished);
         ReportFile {
             format: self.format.name(),
             tests: holds_tests.then_some(self.tests),
             findings: (self.format == Format::Sarif).then_some(self.findings),
             coverage: (self.format.holds_coverage() || !coverage.files.is_empty()).then_some(coverage),
-            warnings: self.incomplete.iter().cloned().chain(self.warnings).collect(),
-            incomplete: self.incomplete,
+            warnings: incomplete.iter().cloned().chain(self.warnings).collect(),
+            incomplete,
+            summary: self.summary,
         }
     }
 }

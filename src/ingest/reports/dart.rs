@@ -15,6 +15,9 @@ pub struct Dart {
     files: HashMap<Option<u64>, String>,
     groups: HashMap<Option<u64>, String>,
     running: BTreeMap<Option<u64>, Running>,
+    /// The tests that the files declare, and the results so far.
+    planned: u64,
+    results: u64,
     done: bool,
 }
 
@@ -69,6 +72,7 @@ impl Dart {
         }
         // Loading a file, `setUpAll` and `tearDownAll` are hidden tests unless they fail.
         if !event["hidden"].is_true() || case.outcome.is_failure() {
+            self.results += 1;
             out.case(case);
         }
     }
@@ -80,7 +84,13 @@ impl LineReader for Dart {
         match (event["type"].str(), self.running.get_mut(&event["testID"].count())) {
             ("start", _) => self.done = false,
             ("suite", _) => remember(&mut self.files, &event["suite"]["id"], &event["suite"]["path"], out),
-            ("group", _) => remember(&mut self.groups, &event["group"]["id"], &event["group"]["name"], out),
+            ("group", _) => {
+                let group = &event["group"];
+                remember(&mut self.groups, &group["id"], &group["name"], out);
+                if group["parentID"].is_null() {
+                    self.planned = self.planned.saturating_add(group["testCount"].count().unwrap_or(0));
+                }
+            }
             ("testStart", _) => self.start(&event["test"], event["time"].number()),
             ("print", Some(test)) => test.output.push_line(event["message"].str()),
             ("error", Some(test)) => add_problem(&mut test.case.problems, problem_of(&event)),
@@ -89,8 +99,14 @@ impl LineReader for Dart {
             ("testDone", _) => self.end(&event, out),
             ("done", _) => {
                 self.done = true;
-                if event["success"].is_false() && self.running.is_empty() {
+                if event["success"].is_false() {
                     out.ended_badly("the runner reports that the run failed");
+                    out.check_planned(self.planned, self.results);
+                } else if !event["success"].is_true() {
+                    out.stopped_early("it was interrupted");
+                    for test in self.running.values_mut().filter(|test| test.case.problems.is_empty()) {
+                        test.case.outcome = Outcome::Inconclusive;
+                    }
                 }
             }
             _ => {}

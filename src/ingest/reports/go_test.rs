@@ -10,6 +10,8 @@ use super::lines::{self, LineReader};
 use super::text::{self, Bounded};
 use crate::model::{Outcome, Problem, TestCase};
 
+pub const PANICKED: &str = "a panic ended the tests of a package";
+
 #[derive(Default)]
 pub struct GoTest {
     /// Packages that have no result yet.
@@ -25,6 +27,10 @@ pub struct GoTest {
     failed_bytes: usize,
     /// The last event was a compiler's output, which a verdict or a test must follow.
     is_compiling: bool,
+    /// The package and test of the last event, which plain text most likely belongs to.
+    latest: (String, String),
+    /// A panic in plain text, from its first line on. It names no package, so it waits for one that fails.
+    plain_panic: Option<Bounded>,
 }
 
 #[derive(Default)]
@@ -43,7 +49,7 @@ struct Running {
     paused: bool,
 }
 
-fn is_panic(line: &str) -> bool {
+pub fn is_panic(line: &str) -> bool {
     line.starts_with("panic: ") || line.starts_with("fatal error: ")
 }
 
@@ -168,7 +174,12 @@ impl GoTest {
             self.end_test(name, &test, outcome, None, out);
         }
         let Some(package) = self.packages.remove(name).filter(|_| passed != Some(true)) else { return };
-        let panic = package.panic.map(Bounded::finish);
+        let has_died = package.failed.is_empty()
+            || package.failed.values().flatten().any(|&at| self.failed[at].outcome == Outcome::Unfinished);
+        let panic = package.panic.or_else(|| self.plain_panic.take_if(|_| has_died)).map(Bounded::finish);
+        if panic.is_some() {
+            out.stopped_early(PANICKED);
+        }
         let shows_panic = |at: &usize| self.failed[*at].output.lines().any(is_panic);
         if package.failed.values().flatten().any(shows_panic) {
             return;
@@ -202,22 +213,39 @@ impl GoTest {
         out.suite_failure(name, problem);
     }
 
-    /// Before Go 1.24, the compiler's text and `FAIL path [build failed]` come between the events.
+    /// Text that is no event: the compiler's before Go 1.24, and what a test binary wrote past `test2json`.
     fn plain(&mut self, line: &str, out: &mut Collector) {
         if let Some(rest) = line.strip_prefix("FAIL").filter(|rest| rest.ends_with(" failed]")) {
             return self.fail_build(package_of(rest.trim_start()), out);
         }
+        if line == "FAIL" || line.starts_with("FAIL\t") || line.starts_with("--- FAIL: ") {
+            out.ended_badly(&format!("go test printed \"{}\"", text::bounded(line)));
+        }
         if let Some(heading) = line.strip_prefix("# ").filter(|heading| !heading.starts_with('[')) {
             package_of(heading).clone_into(&mut self.building);
         }
+        if is_panic(line) {
+            self.building.clear();
+            self.plain_panic.get_or_insert_default();
+        }
+        let (package, test) = &self.latest;
         if !self.building.is_empty() {
             self.builds.entry(self.building.clone()).or_default().push_line(line);
+        } else if let Some(panic) = &mut self.plain_panic {
+            panic.push_line(line);
+        } else if let Some(running) =
+            self.packages.get_mut(package).and_then(|package| package.running.get_mut(test))
+        {
+            running.output.push_line(line);
         }
     }
 
     fn event(&mut self, event: &Json, out: &mut Collector) {
         let (name, test, built) =
             (event["Package"].str(), event["Test"].str(), package_of(event["ImportPath"].str()));
+        self.building.clear();
+        name.clone_into(&mut self.latest.0);
+        test.clone_into(&mut self.latest.1);
         let mut end_test =
             |this: &mut Self, outcome| this.end_test(name, test, outcome, event["Elapsed"].number(), out);
         match (event["Action"].str(), test.is_empty()) {
@@ -285,6 +313,10 @@ impl LineReader for GoTest {
     fn finish(&mut self, out: &mut Collector) -> Result<(), Stop> {
         let unended: Vec<_> = self.packages.keys().cloned().collect();
         unended.iter().for_each(|name| self.end_package(name, None, out));
+        if let Some(panic) = self.plain_panic.take() {
+            out.suite_failure("", problem_in(panic.finish()));
+            out.stopped_early(PANICKED);
+        }
         self.failed.drain(..).for_each(|case| out.case(explained(case)));
         if self.is_compiling {
             return Err(Stop::CutOff("inside a compiler's output".to_owned()));

@@ -8,10 +8,16 @@ use super::limits::{PROBLEMS_PER_CASE, WAITING_BYTES};
 use super::text;
 use crate::model::{Outcome, Problem, TestCase};
 
+const FILE_ERROR: &str = "Test suite failed to run";
+
 #[derive(Default)]
 pub struct Jest {
     file: File,
     unsuccessful: bool,
+    interrupted: bool,
+    /// Test files in all, and the counts of those that passed, failed and were skipped.
+    files: u64,
+    ended_files: Vec<u64>,
 }
 
 #[derive(Default)]
@@ -20,6 +26,7 @@ struct File {
     message: String,
     failed: bool,
     has_failed_case: bool,
+    is_vitest: bool,
     /// The file's name comes after its tests.
     waiting: Vec<TestCase>,
     waiting_bytes: usize,
@@ -75,9 +82,15 @@ impl File {
         for case in self.waiting {
             out.case(TestCase { file: self.path.clone(), ..case });
         }
-        if self.failed && !self.has_failed_case {
-            let mut problem = problem(self.message);
-            if let Some((_, cause)) = problem.details.split_once("Test suite failed to run") {
+        // Jest's message repeats the failed tests, and then gives an error of the file's own. Vitest's is only that.
+        let own_error = match self.message.rfind(FILE_ERROR) {
+            _ if !self.has_failed_case => Some(&*self.message),
+            Some(at) => Some(&self.message[at..]),
+            None => Some(&*self.message).filter(|message| self.is_vitest && !message.is_empty()),
+        };
+        if let Some(error) = own_error.filter(|_| self.failed) {
+            let mut problem = problem(error.to_owned());
+            if let Some((_, cause)) = problem.details.split_once(FILE_ERROR) {
                 problem.message = text::first_line(cause).to_owned();
             }
             problem.location = text::location(self.path.clone(), None, None);
@@ -93,6 +106,11 @@ impl JsonReader for Jest {
             (ROOT, "numTotalTests") => Route::Take("total"),
             (ROOT, "numFailedTests") => Route::Take("failed"),
             (ROOT, "success") => Route::Take("success"),
+            (ROOT, "wasInterrupted") => Route::Take("interrupted"),
+            (ROOT, "numTotalTestSuites") => Route::Take("all files"),
+            (ROOT, "numPassedTestSuites" | "numPendingTestSuites") => Route::Take("ended files"),
+            (ROOT, "numFailedTestSuites") => Route::Take("failed files"),
+            (ROOT, "numRuntimeErrorTestSuites") => Route::Take("broken files"),
             (ROOT, "coverageMap") => Route::Enter("coverage"),
             ("coverage", _) => Route::Take("covered file"),
             ("files", ELEMENT) => Route::Enter("file"),
@@ -111,18 +129,48 @@ impl JsonReader for Jest {
             "total" => out.declare(value.count(), None),
             "failed" => out.declare(None, value.count()),
             "success" => self.unsuccessful = value.is_false(),
+            "interrupted" => self.interrupted = value.is_true(),
+            "all files" => self.files = value.count().unwrap_or(0),
+            "ended files" | "failed files" | "broken files" => {
+                let count = value.count().unwrap_or(0);
+                if place != "ended files" && count > 0 {
+                    out.ended_badly("the runner counts failed test files");
+                }
+                if place != "broken files" {
+                    self.ended_files.push(count);
+                }
+            }
             "covered file" => istanbul::add_file("", &value, out),
             "path" => self.file.path = value.text(),
             "message" => self.file.message = value.text(),
             "status" => self.file.failed |= value.str() == "failed" || !value.fields().is_empty(),
-            _ => self.file.add(case_of(&value), out),
+            _ => {
+                // Only Vitest writes `meta`. Its "pending" test never got its turn, while Jest's was skipped.
+                self.file.is_vitest = !value["meta"].is_null();
+                if self.file.is_vitest && value["status"].str() == "pending" {
+                    out.stopped_early("some tests did not run");
+                }
+                self.file.add(case_of(&value), out);
+            }
         }
     }
 
     fn leave(&mut self, place: Place, out: &mut Collector) {
         match place {
             "file" => std::mem::take(&mut self.file).finish(out),
-            ROOT if self.unsuccessful => out.ended_badly("the runner reports that the run failed"),
+            ROOT => {
+                if self.interrupted {
+                    out.stopped_early("it was interrupted");
+                } else if self.unsuccessful {
+                    out.ended_badly("the runner reports that the run failed");
+                }
+                if let [passed, failed, skipped] = self.ended_files[..] {
+                    let ended = passed.saturating_add(failed).saturating_add(skipped);
+                    if ended < self.files {
+                        out.stopped_early(&format!("{ended} of {} test files ran", self.files));
+                    }
+                }
+            }
             _ => {}
         }
     }

@@ -14,6 +14,8 @@ use crate::model::{Outcome, Problem, TestCase};
 pub struct Libtest {
     running: BTreeSet<String>,
     open_suites: u64,
+    planned: u64,
+    results: u64,
 }
 
 /// nextest writes `crate::binary$module::test`, and adds `#3` to a test that took three attempts.
@@ -74,6 +76,7 @@ impl Libtest {
             _ => Outcome::Passed,
         };
         self.running.remove(name);
+        self.results += 1;
         let mut case = named(name, outcome);
         let time = &event["exec_time"];
         case.duration = text::seconds(time.number().or_else(|| text::decimal(time.str().strip_suffix('s')?)));
@@ -94,17 +97,31 @@ impl Libtest {
 impl LineReader for Libtest {
     fn line(&mut self, line: &str, out: &mut Collector) -> Result<(), Stop> {
         let key = if line.starts_with("{\"reason\":") { "reason" } else { "type" };
-        let Some(event) = lines::event(line, key, out) else { return Ok(()) };
+        let Some(event) = lines::event(line, key, out) else {
+            // Cargo's own last words, when a binary died after its tests or did not build.
+            if ["error: test failed", "error: could not compile"].iter().any(|start| line.starts_with(start))
+            {
+                out.ended_badly("Cargo reports an error");
+            }
+            return Ok(());
+        };
         match (event[key].str(), event["event"].str()) {
-            ("suite", "started") => self.open_suites += 1,
+            ("suite", "started") => {
+                self.open_suites += 1;
+                // nextest may announce one binary twice, and counts tests that a filter then leaves out.
+                if event["nextest"].is_null() {
+                    self.planned = self.planned.saturating_add(event["test_count"].count().unwrap_or(0));
+                }
+            }
             ("suite", "ok" | "failed") => {
                 self.open_suites = self.open_suites.saturating_sub(1);
-                if event["event"].str() == "failed" && self.running.is_empty() {
+                if event["event"].str() == "failed" || event["failed"].count() > Some(0) {
                     out.ended_badly("the test binary reports that it failed");
                 }
             }
             ("test" | "bench", _) => self.test(&event, out),
             // Cargo's own messages share the stream under `--message-format json`.
+            ("build-finished", _) if event["success"].is_false() => out.ended_badly("the build failed"),
             ("compiler-message", _) if event["message"]["level"].str() == "error" => {
                 out.suite_failure(
                     &event["target"]["name"].text(),
@@ -118,6 +135,7 @@ impl LineReader for Libtest {
 
     fn finish(&mut self, out: &mut Collector) -> Result<(), Stop> {
         self.abandon_running(out);
+        out.check_planned(self.planned, self.results);
         if self.open_suites == 0 { Ok(()) } else { Err(Stop::CutOff("before a suite's result".to_owned())) }
     }
 }

@@ -83,7 +83,11 @@ impl JsonReader for Mocha {
     fn take(&mut self, place: Place, value: Json, out: &mut Collector) {
         match place {
             "stats" => {
-                out.declare(value["testsRegistered"].or(&value["tests"]).count(), value["failures"].count())
+                out.declare(value["testsRegistered"].or(&value["tests"]).count(), value["failures"].count());
+                // mochawesome's word for tests that never got their turn. A filter leaves such tests too.
+                if value["skipped"].count() > Some(0) && value["failures"].count() > Some(0) {
+                    out.stopped_early("some tests did not run");
+                }
             }
             "all" if !value["err"].fields().is_empty() && self.early_failures.len() < PROBLEMS_PER_CASE => {
                 self.early_failures.push(case_of(&value, Outcome::Failed));

@@ -31,7 +31,10 @@ mod pytest_log;
 mod rspec;
 mod sarif;
 mod sniff;
+mod summaries;
+mod surefire_dump;
 mod tap;
+mod testng;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -52,6 +55,7 @@ pub enum Format {
     Trx,
     Nunit,
     Xunit,
+    Testng,
     Tap,
     Ctrf,
     GoTest,
@@ -63,6 +67,10 @@ pub enum Format {
     Rspec,
     Playwright,
     Dart,
+    FailsafeSummary,
+    SurefireDump,
+    PlaywrightLastRun,
+    VstestSequence,
     Sarif,
     Lcov,
     Cobertura,
@@ -81,6 +89,7 @@ impl Format {
             Self::Trx => "trx",
             Self::Nunit => "nunit",
             Self::Xunit => "xunit",
+            Self::Testng => "testng",
             Self::Tap => "tap",
             Self::Ctrf => "ctrf",
             Self::GoTest => "go-test-json",
@@ -92,6 +101,10 @@ impl Format {
             Self::Rspec => "rspec-json",
             Self::Playwright => "playwright-json",
             Self::Dart => "dart-json",
+            Self::FailsafeSummary => "failsafe-summary",
+            Self::SurefireDump => "surefire-dump",
+            Self::PlaywrightLastRun => "playwright-last-run",
+            Self::VstestSequence => "vstest-sequence",
             Self::Sarif => "sarif",
             Self::Lcov => "lcov",
             Self::Cobertura => "cobertura",
@@ -134,6 +147,11 @@ pub fn read(format: Format, input: &mut dyn Read, each_case: &mut dyn FnMut(&Tes
         Format::Trx => xml::read(input, &mut trx::Trx::default(), out),
         Format::Nunit => xml::read(input, &mut nunit::Nunit::default(), out),
         Format::Xunit => xml::read(input, &mut xunit::Xunit::default(), out),
+        Format::Testng => xml::read(input, &mut testng::Testng::default(), out),
+        Format::FailsafeSummary => xml::read(input, &mut summaries::Failsafe::default(), out),
+        Format::VstestSequence => xml::read(input, &mut summaries::VstestSequence, out),
+        Format::PlaywrightLastRun => json::read(input, &mut summaries::PlaywrightLastRun, out),
+        Format::SurefireDump => lines::read(input, &mut surefire_dump::SurefireDump::default(), out),
         Format::Cobertura => xml::read(input, &mut cobertura::Cobertura::default(), out),
         Format::Jacoco => xml::read(input, &mut jacoco::Jacoco::default(), out),
         Format::Clover => xml::read(input, &mut clover::Clover::default(), out),

@@ -31,6 +31,16 @@ fn outcome_of(tag: &Tag) -> Outcome {
     }
 }
 
+/// What the run or a suite says of itself.
+fn note_result(tag: &Tag, out: &mut Collector) {
+    let result = tag.text("result");
+    if result == "Cancelled" || tag.text("label") == "Cancelled" {
+        out.stopped_early("it was cancelled");
+    } else if result.starts_with("Fail") || result == "Error" {
+        out.ended_badly(&format!("the run's result is {result}"));
+    }
+}
+
 /// NUnit 2 gives only the full name, whose arguments may hold dots.
 fn split_name(full: &str) -> Option<(&str, &str)> {
     let dot = full[..full.find(['(', ' ']).unwrap_or(full.len())].rfind('.')?;
@@ -53,6 +63,9 @@ impl Nunit {
 
 impl XmlReader for Nunit {
     fn open(&mut self, tag: &Tag, out: &mut Collector) -> bool {
+        if matches!(tag.name, "test-run" | "test-suite") {
+            note_result(tag, out);
+        }
         match (tag.name, self.open.last_mut()) {
             ("test-run", _) => out.declare(tag.count("total"), tag.count("failed")),
             ("test-results", _) => out.declare(None, tag.sum(&["failures", "errors", "invalid"])),

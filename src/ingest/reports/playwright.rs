@@ -35,6 +35,16 @@ fn problems_of(attempt: &Json) -> Vec<Problem> {
     }
 }
 
+/// Playwright calls a test skipped also when it was interrupted, or when the run stopped before its turn.
+fn note_stop(test: &Json, out: &mut Collector) {
+    if test["results"].items().iter().any(|attempt| attempt["status"].str() == "interrupted") {
+        out.stopped_early("it was interrupted");
+    } else if test["status"].str() == "skipped" && matches!(test["expectedStatus"].str(), "passed" | "failed")
+    {
+        out.stopped_early("some tests did not run");
+    }
+}
+
 impl Playwright {
     fn case_of(&self, spec: &Json, test: &Json) -> TestCase {
         let (last, earlier) = test["results"].items().split_last().unwrap_or((&Json::Null, &[]));
@@ -79,6 +89,7 @@ impl JsonReader for Playwright {
         match (parent, key) {
             (ROOT | "suite", "suites") => Route::Enter("suites"),
             (ROOT, "errors") => Route::Enter("errors"),
+            (ROOT, "stats") => Route::Take("stats"),
             ("suites", ELEMENT) => {
                 self.titles.push(String::new());
                 Route::Enter("suite")
@@ -93,8 +104,24 @@ impl JsonReader for Playwright {
     fn take(&mut self, place: Place, value: Json, out: &mut Collector) {
         match (place, self.titles.last_mut()) {
             ("title", Some(title)) => *title = value.text(),
+            ("stats", _) => {
+                let counts = ["expected", "unexpected", "flaky", "skipped"].map(|key| value[key].count());
+                out.declare(
+                    counts.into_iter().flatten().reduce(u64::saturating_add),
+                    value["unexpected"].count(),
+                );
+            }
+            ("errors", _) if value["message"].str().contains("Testing stopped early after") => {
+                out.stopped_early("it reached its maximum of failures");
+                out.ended_badly("the runner reached its maximum of failures");
+            }
             ("errors", _) => out.suite_failure("", problem_of(&value)),
-            _ => value["tests"].items().iter().for_each(|test| out.case(self.case_of(&value, test))),
+            _ => {
+                for test in value["tests"].items() {
+                    note_stop(test, out);
+                    out.case(self.case_of(&value, test));
+                }
+            }
         }
     }
 

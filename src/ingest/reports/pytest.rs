@@ -37,9 +37,17 @@ pub fn problem_of(crash: &Json, details: String) -> Problem {
 }
 
 pub fn check_exit_code(code: Option<u64>, out: &mut Collector) {
-    // 5 means that no test was collected, which has its own warning.
-    if let Some(code) = code.filter(|code| !matches!(code, 0 | 5)) {
-        out.ended_badly(&format!("pytest exited with code {code}"));
+    match code {
+        // 5 means that no test was collected, which the empty report shows by itself.
+        None | Some(0 | 5) => {}
+        Some(2) => out.stopped_early("pytest was interrupted"),
+        Some(code) => {
+            let verdict = format!("pytest exited with code {code}");
+            out.ended_badly(&verdict);
+            if code != 1 {
+                out.stopped_early(&verdict);
+            }
+        }
     }
 }
 
@@ -62,6 +70,10 @@ fn case_of(test: &Json) -> TestCase {
         "rerun" => {
             case.retries.push(problem(String::new()));
             if case.problems.is_empty() { Outcome::Passed } else { Outcome::Failed }
+        }
+        // A test that was interrupted keeps the outcome of its set-up.
+        _ if case.problems.is_empty() && !test["setup"].is_null() && test["call"].is_null() => {
+            Outcome::Inconclusive
         }
         _ if case.problems.is_empty() => Outcome::Passed,
         _ => Outcome::Failed,
@@ -88,8 +100,16 @@ impl JsonReader for Pytest {
             "summary" => {
                 let failed = ["failed", "error"].into_iter().filter_map(|key| value[key].count());
                 out.declare(value["total"].count(), failed.reduce(u64::saturating_add));
+                let count = |key: &str| value[key].count().unwrap_or(0);
+                out.check_planned(count("collected").saturating_sub(count("deselected")), count("total"));
             }
-            "tests" => out.case(case_of(&value)),
+            "tests" => {
+                let case = case_of(&value);
+                if case.outcome == Outcome::Inconclusive {
+                    out.stopped_early("a test was set up and never ended");
+                }
+                out.case(case);
+            }
             _ if value["outcome"].str() == "failed" => {
                 out.suite_failure(&value["nodeid"].text(), problem_of(&Json::Null, value["longrepr"].text()));
             }

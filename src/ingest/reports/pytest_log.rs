@@ -77,6 +77,15 @@ impl LineReader for PytestLog {
             }
             "SessionFinish" => {
                 self.finished = true;
+                // The session outlived these tests, so they were interrupted and did not crash.
+                for case in self
+                    .running
+                    .values_mut()
+                    .filter(|case| case.outcome == Outcome::Unfinished && case.retries.is_empty())
+                {
+                    case.outcome = Outcome::Inconclusive;
+                    out.stopped_early("pytest was interrupted");
+                }
                 check_exit_code(event["exitstatus"].count(), out);
             }
             _ => {}

@@ -193,7 +193,10 @@ impl Run {
     }
 
     fn add_invocation(&mut self, invocation: &Json) {
-        self.unsuccessful |= invocation["executionSuccessful"].is_false();
+        // SpotBugs calls every run unsuccessful in which it found something.
+        let ending = invocation["exitCodeDescription"].or(&invocation["exitSignalName"]).str();
+        let only_found = ending.contains("BUGS FOUND") && !ending.contains("ERROR");
+        self.unsuccessful |= invocation["executionSuccessful"].is_false() && !only_found;
         let notes = ["toolExecutionNotifications", "toolConfigurationNotifications"]
             .map(|key| invocation[key].items());
         let errors = notes.into_iter().flatten().filter(|note| note["level"].str() == "error");
@@ -280,13 +283,12 @@ impl Run {
     }
 
     fn finish(mut self, out: &mut Collector) {
-        let found_nothing = self.waiting.is_empty() && self.waiting_rules.is_empty();
         std::mem::take(&mut self.waiting).into_iter().for_each(|result| out.finding(self.resolve(result)));
         let tool = if self.tool.is_empty() { "the scanner" } else { &self.tool };
         if !self.has_results {
-            out.doubt(format!("{tool} gave no result, which is not a clean scan"));
-        } else if self.unsuccessful && found_nothing {
-            out.doubt(format!("{tool} did not run successfully, so its scan may be partial"));
+            out.unfinished(format!("{tool} gave no result, which is not a clean scan"));
+        } else if self.unsuccessful {
+            out.unfinished(format!("{tool} did not run successfully, so its scan may be partial"));
         }
         if self.unsuccessful || !self.has_results {
             self.errors.iter().for_each(|error| out.tool_error(format!("{tool}: {error}")));
@@ -336,7 +338,9 @@ impl JsonReader for Sarif {
                 self.has_run = true;
                 std::mem::take(&mut self.run).finish(out);
             }
-            ROOT if !self.has_run => out.doubt("the file holds no run, which is not a clean scan".to_owned()),
+            ROOT if !self.has_run => {
+                out.unfinished("the file holds no run, which is not a clean scan".to_owned())
+            }
             _ => {}
         }
     }

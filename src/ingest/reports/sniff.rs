@@ -6,7 +6,7 @@ use super::collector::Collector;
 use super::json::{self, JsonReader, Place, ROOT, Route};
 use super::json_value::Json;
 use super::xml::{self, Tag, XmlReader};
-use super::{Format, Stop, go_cover, lines, tap, text};
+use super::{Format, Stop, go_cover, lines, surefire_dump, tap, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sniffed {
@@ -75,6 +75,9 @@ impl XmlReader for XmlProbe {
             ("TestRun", "TestRun") if has(&["id", "xmlns", "runUser"]) => Some(Format::Trx),
             ("TestRun", "Results" | "ResultSummary" | "TestDefinitions") => Some(Format::Trx),
             ("test-run" | "test-results" | "test-suite", _) => Some(Format::Nunit),
+            ("testng-results", _) => Some(Format::Testng),
+            ("failsafe-summary", _) => Some(Format::FailsafeSummary),
+            ("TestSequence", "Test") => Some(Format::VstestSequence),
             ("assemblies", "assemblies") => None,
             // A Maven descriptor and a Windows manifest have this root too.
             ("assemblies" | "assembly", "assembly") if has(&["test-framework", "run-date", "total"]) => {
@@ -181,6 +184,10 @@ impl JsonProbe {
                 || (top("suites") && (self.has("third", "specs") || self.all(ROOT, &["config", "errors"])))
             {
                 Format::Playwright
+            } else if self.all(ROOT, &["status", "failedTests"])
+                && self.keys.iter().all(|(place, _)| *place != "third")
+            {
+                Format::PlaywrightLastRun
             } else if self.all(ROOT, &["exitcode", "root"])
                 || (self.any(ROOT, &["tests", "collectors"]) && self.has("third", "nodeid"))
                 || (self.has("report", "environment") && self.any("report", &["tests", "summary"]))
@@ -296,6 +303,9 @@ fn sniff_text(head: &[u8]) -> Option<Format> {
         return None;
     }
     let head = text::lossy(head);
+    if surefire_dump::starts_entry(text::first_line(&head)) {
+        return Some(Format::SurefireDump);
+    }
     let mut lines = head.lines().map(str::trim_end).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let (first, second) = (lines.next()?, lines.next());
     let is_lcov = |line: &str| {

@@ -22,6 +22,8 @@ pub struct Tap {
     planned: Option<u64>,
     seen: u64,
     bailed_out: bool,
+    /// The closing totals have begun, with `# tests N`.
+    in_totals: bool,
 }
 
 struct Point {
@@ -45,9 +47,14 @@ pub fn plan(line: &str) -> Option<u64> {
 }
 
 fn case_of(ok: bool, rest: &str) -> TestCase {
+    // In `Range#skip drops rows` and `Stream #skipWhile stops`, the hash is part of the name.
     let is_directive = |&(at, _): &(usize, &str)| {
-        let word = rest[at + 1..].trim_start().get(..4).unwrap_or_default().to_ascii_lowercase();
-        !rest[..at].ends_with('\\') && matches!(word.as_str(), "skip" | "todo" | "time")
+        let after = rest[at + 1..].trim_start();
+        let word = after.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+        let stands_apart = rest[..at].chars().next_back().is_none_or(char::is_whitespace);
+        let is_word = |known: &&str| word.eq_ignore_ascii_case(known);
+        stands_apart
+            && (["skip", "skipped", "skipping", "todo"].iter().any(is_word) || after.starts_with("time="))
     };
     let (title, directive) =
         rest.split_at(rest.match_indices('#').find(is_directive).map_or(rest.len(), |(at, _)| at));
@@ -141,6 +148,7 @@ impl Tap {
     fn add_point(&mut self, indent: usize, mut case: TestCase, out: &mut Collector) {
         self.flush(out);
         self.seen += u64::from(indent == 0);
+        self.in_totals = false;
         self.parents.retain(|(at, _)| *at < indent);
         case.suite = self.parents.iter().map(|(_, name)| name.as_str()).collect::<Vec<_>>().join(" > ");
         // Vitest puts a parent's point first, and its subtests in braces.
@@ -179,7 +187,28 @@ impl Tap {
         }
     }
 
+    /// tape, Mocha, node:test and Perl sum the run up in comments.
+    fn closing_words(&mut self, comment: &str, out: &mut Collector) {
+        let count =
+            comment.split_once(' ').and_then(|(word, count)| Some((word, count.trim().parse::<u64>().ok()?)));
+        match count {
+            Some(("tests", _)) => self.in_totals = true,
+            Some(("fail", 1..)) if self.in_totals => out.ended_badly("the closing totals count failed tests"),
+            Some(("cancelled", 1..)) if self.in_totals => out.stopped_early("some tests were cancelled"),
+            _ if ["Looks like you failed ", "Looks like your test exited with "]
+                .iter()
+                .any(|start| comment.starts_with(start)) =>
+            {
+                out.ended_badly(&text::bounded(comment.trim_end_matches('.')));
+            }
+            _ => {}
+        }
+    }
+
     fn comment(&mut self, indent: usize, comment: &str, out: &mut Collector) {
+        if indent == 0 {
+            self.closing_words(comment.trim(), out);
+        }
         if let Some(name) = comment.trim_start().strip_prefix("Subtest:") {
             self.flush(out);
             self.parents.retain(|(at, _)| *at < indent);
@@ -225,6 +254,7 @@ impl LineReader for Tap {
         } else if body.starts_with("Bail out!") {
             self.flush(out);
             self.bailed_out = true;
+            out.stopped_early("it bailed out");
             out.suite_failure("", problem(text::bounded(body)));
         } else if body == "}" {
             self.end_braces(indent, out);

@@ -18,6 +18,10 @@ pub struct Trx {
     classes: HashMap<String, String>,
     class_bytes: usize,
     definition: String,
+    /// The parents of rows, and those of them that failed. The counters include them.
+    parents: u64,
+    failed_parents: u64,
+    counted: (Option<u64>, Option<u64>),
     run_outcome: String,
     in_run_error: bool,
     run_errors: String,
@@ -62,6 +66,8 @@ impl Trx {
             parent.has_failed_row |= failed;
         }
         if result.has_rows && (result.has_failed_row || !failed) {
+            self.parents += 1;
+            self.failed_parents += u64::from(failed);
             return;
         }
         // Failed tests may use the last quarter of the room, since their names matter most.
@@ -97,16 +103,26 @@ impl Trx {
         for result in std::mem::take(&mut self.waiting) {
             self.emit(result, out);
         }
-        let outcome = std::mem::take(&mut self.run_outcome);
-        if matches!(outcome.as_str(), "Failed" | "Error" | "Aborted" | "Timeout") {
-            if !self.run_errors.is_empty() {
-                out.suite_failure("", problem(std::mem::take(&mut self.run_errors)));
-            } else if out.failures() == 0 {
-                out.suite_failure(
-                    "",
-                    problem(format!("the test run's outcome is {outcome}, though no test failed")),
-                );
-            }
+        let (total, failed) = self.counted;
+        out.declare(
+            total.map(|total| total.saturating_sub(self.parents)),
+            failed.map(|failed| failed.saturating_sub(self.failed_parents)),
+        );
+        let (outcome, errors) = (std::mem::take(&mut self.run_outcome), std::mem::take(&mut self.run_errors));
+        if ["test run was aborted", "Aborting test run", "test run was canceled"]
+            .iter()
+            .any(|words| errors.contains(words))
+        {
+            out.stopped_early("the test run was aborted");
+        }
+        if matches!(&*outcome, "Aborted" | "Timeout" | "PassedButRunAborted" | "InProgress" | "Disconnected")
+        {
+            out.stopped_early(&format!("its outcome is {outcome}"));
+        }
+        if !errors.is_empty() {
+            out.suite_failure("", problem(errors));
+        } else if matches!(&*outcome, "Failed" | "Error" | "Timeout") {
+            out.ended_badly(&format!("the test run's outcome is {outcome}"));
         }
     }
 }
@@ -132,7 +148,12 @@ impl XmlReader for Trx {
             "TestMethod" => self.define(&tag.text("className")),
             "ResultSummary" => self.run_outcome = tag.text("outcome"),
             "Counters" => {
-                out.declare(tag.count("total"), tag.sum(&["failed", "error", "timeout", "aborted"]))
+                self.counted = (tag.count("total"), tag.sum(&["failed", "error", "timeout", "aborted"]));
+                if tag.sum(&["aborted", "passedButRunAborted", "inProgress", "disconnected", "pending"])
+                    > Some(0)
+                {
+                    out.stopped_early("it counts tests that were aborted or never ended");
+                }
             }
             "RunInfo" => self.in_run_error = outcome_of(&tag.text("outcome")).is_failure(),
             "Text" => return self.in_run_error,

@@ -11,8 +11,25 @@ pub struct Xunit {
     open: Option<TestCase>,
 }
 
+/// From version 2 on, names and messages are escaped like C# strings. Version 1 wrote them as they were, so
+/// text that cannot be the result of that escaping stays as it is.
+fn unescape(text: String) -> String {
+    let (mut plain, mut chars) = (String::new(), text.chars());
+    while let Some(c) = chars.next() {
+        plain.push(match (c, (c == '\\').then(|| chars.next()).flatten()) {
+            ('\\', Some(same @ ('\\' | '"'))) => same,
+            ('\\', Some('n')) => '\n',
+            ('\\', Some('r')) => '\r',
+            ('\\', Some('t')) => '\t',
+            ('\\' | '\n', _) => return text,
+            _ => c,
+        });
+    }
+    text::bounded(&plain)
+}
+
 fn case_of(tag: &Tag) -> TestCase {
-    let (suite, name) = (tag.text("type"), tag.text("name"));
+    let (suite, name) = (tag.text("type"), unescape(tag.text("name")));
     TestCase {
         name: name.strip_prefix(&suite).and_then(|rest| rest.strip_prefix('.')).unwrap_or(&name).to_owned(),
         suite,
@@ -32,7 +49,13 @@ fn case_of(tag: &Tag) -> TestCase {
 impl XmlReader for Xunit {
     fn open(&mut self, tag: &Tag, out: &mut Collector) -> bool {
         match (tag.name, &mut self.open) {
-            ("assembly", _) => out.declare(tag.count("total"), tag.count("failed")),
+            ("assembly", _) => {
+                out.declare(tag.count("total"), tag.sum(&["failed", "errors"]));
+                // The runner adds the totals when the assembly has finished.
+                if tag.count("total").is_none() && !tag.text("test-framework").is_empty() {
+                    out.stopped_early("an assembly started and never ended");
+                }
+            }
             ("test", _) => self.open = Some(case_of(tag)),
             ("error", None) => {
                 self.open = Some(TestCase { suite: tag.any_text(&["name", "type"]), ..TestCase::default() });
@@ -50,7 +73,7 @@ impl XmlReader for Xunit {
     fn close(&mut self, end: End, out: &mut Collector) {
         let Some(case) = &mut self.open else { return };
         match (end.name, end.parent, case.problems.last_mut()) {
-            ("message", "failure", Some(problem)) => problem.message = end.text,
+            ("message", "failure", Some(problem)) => problem.message = unescape(end.text),
             ("stack-trace", "failure", Some(problem)) => problem.details = end.text,
             ("output", ..) => append(&mut case.output, &end.text),
             ("test", ..) => self.open.take().into_iter().for_each(|case| out.case(case)),

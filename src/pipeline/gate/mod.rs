@@ -172,7 +172,7 @@ impl Gate<'_> {
         let change = change::read(repository, self.base.commit, self.head, self.is_checked_out, &mut notes);
         self.notes.extend(notes.into_iter().filter(|_| policy.needs_changed_lines()));
         let (root, files) = (repository.root().to_string_lossy(), self.files_at(self.head)?);
-        Ok(Evidence {
+        let mut evidence = Evidence {
             coverage: coverage("--coverage", &request.coverage)?,
             baseline_coverage: coverage("--baseline-coverage", &request.baseline_coverage)?,
             findings: scans("--sarif", &request.sarif)?,
@@ -182,7 +182,18 @@ impl Gate<'_> {
             quarantine: self.quarantine()?,
             change,
             ..Evidence::default()
-        })
+        };
+        for (files, reports, commit, is_on_disk) in [
+            (&mut evidence.files, &evidence.coverage, self.head, self.is_checked_out),
+            (&mut evidence.baseline_files, &evidence.baseline_coverage, self.base.commit, false),
+        ] {
+            let paths = reports.iter().flat_map(|report| &report.content.files).map(|file| &*file.path);
+            files.read_packages(paths, |path| {
+                let on_disk = is_on_disk.then(|| repository.working_file(path)?.ok()).flatten();
+                on_disk.or_else(|| repository.blob(&repository.file_at(commit, path).ok()??).ok())
+            });
+        }
+        Ok(evidence)
     }
 
     fn reading(&self, project: &Project, config: &Config) -> anyhow::Result<Request> {
@@ -215,7 +226,7 @@ impl Gate<'_> {
     fn add_scans(&mut self, others: Vec<Read>, evidence: &mut Evidence) {
         let real = |path: &str| Path::new(path).canonicalize().unwrap_or_else(|_| path.into());
         let named: HashSet<_> = named_by_flags(evidence).map(|path| real(path)).collect();
-        for Read { source, file, completion } in
+        for Read { source, file, completion, .. } in
             others.into_iter().filter(|it| !named.contains(&real(&it.source.path)))
         {
             let incomplete = (completion == Completion::Unfinished).then(|| source.warnings.join("; "));

@@ -11,7 +11,11 @@ fn samples() -> Vec<Vec<u8>> {
     let names = real_files::TESTS.iter().map(|it| it.0).chain(real_files::COVERAGE.iter().map(|it| it.0));
     let written =
         [dotnet::TRX, dotnet::NUNIT, dotnet::XUNIT, test_json::CTRF, streams::DART, coverage::JACOCO];
-    names.chain(["eslint.sarif"]).map(fixture).chain(written.map(Vec::from)).collect()
+    names
+        .chain(["eslint.sarif", "gotestsum-rerun.xml", "go-timeout.jsonl", "vstest-sequence.xml"])
+        .map(fixture)
+        .chain(written.map(Vec::from))
+        .collect()
 }
 
 fn format_of(sample: &[u8]) -> Format {

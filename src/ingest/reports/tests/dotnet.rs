@@ -35,11 +35,6 @@ fn trx_counts_result_elements_and_finds_their_classes() {
 }
 
 #[test]
-fn a_completed_trx_run_may_have_run_nothing() {
-    assert!(warns(&file("<TestRun id='1'><ResultSummary outcome='Completed'/></TestRun>"), "no test ran"));
-}
-
-#[test]
 fn a_crashed_test_host_fails_the_run() {
     let tests = results(
         "<TestRun id='1'><ResultSummary outcome='Failed'><RunInfos>
@@ -81,5 +76,23 @@ fn xunit_keeps_clean_up_errors_apart_from_tests() {
     assert_eq!(
         (&*tests.failed[0].name, &*tests.failed[0].problems[0].type_name),
         ("Total", "EqualException")
+    );
+}
+
+#[test]
+fn xunit_s_escapes_are_undone() {
+    assert_eq!(read_all(fixture("xunit.xml")).1[3].name, r#"Taxes(country: "NL")"#);
+    assert_eq!(message(&results(XUNIT.replace("not equal", r"no C:\new\Data")).failed[0]), r"no C:\new\Data");
+}
+
+#[test]
+fn a_testng_attempt_that_was_retried_is_no_test() {
+    let retried = String::from_utf8(fixture("testng.xml"))
+        .unwrap()
+        .replace(r#""1" status="SKIP""#, r#""1" status="SKIP" retried="true""#);
+    let tests = results(retried);
+    assert_eq!(
+        (counts(&tests), &*tests.flaky[0].retries[0].message),
+        ([4, 1, 1], "stock service is warming up")
     );
 }

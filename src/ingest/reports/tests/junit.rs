@@ -40,14 +40,14 @@ fn reruns_are_attempts_and_not_tests() {
 
 #[test]
 fn cases_outrank_the_header() {
-    let file = file("<testsuite tests='5' failures='0'><testcase><failure/></testcase></testsuite>");
-    assert!(warns(&file, "say 5 tests, but it lists 1") && warns(&file, "say 0 failed, but it lists 1"));
+    let file = file("<testsuite tests='0' failures='0'><testcase><failure/></testcase></testsuite>");
+    assert!(warns(&file, "say 0 tests, but it lists 1") && warns(&file, "say 0 failed, but it lists 1"));
     assert_eq!(counts(&file.tests.unwrap()), [1, 1, 0]);
 }
 
 #[test]
 fn a_header_with_failures_and_no_cases_is_not_green() {
-    assert_eq!(results("<testsuite tests='2' errors='2'/>").suite_failures.len(), 1);
+    assert_eq!(partial_results("<testsuite tests='2' errors='2'/>").suite_failures.len(), 1);
 }
 
 #[test]
@@ -111,8 +111,6 @@ fn the_declared_encoding_is_honoured_unless_it_is_utf16() {
 }
 
 #[test]
-fn a_report_with_no_tests_says_so() {
-    let file = file("<testsuites/>");
-    assert!(warns(&file, "no test ran") && file.incomplete.is_none());
-    assert_eq!(counts(&file.tests.unwrap()), [0; 3]);
+fn a_report_with_no_tests_is_whole() {
+    assert_eq!(counts(&results("<testsuites/>")), [0; 3]);
 }

@@ -34,6 +34,13 @@ fn results(content: impl AsRef<[u8]>) -> TestResults {
     file.tests.unwrap()
 }
 
+/// The results of a file that tells of an early stop, or of more failures than it lists.
+fn partial_results(content: impl AsRef<[u8]>) -> TestResults {
+    let file = file(content);
+    assert!(file.incomplete.is_some());
+    file.tests.unwrap()
+}
+
 /// Total, failed and skipped.
 fn counts(tests: &TestResults) -> [u64; 3] {
     [tests.totals.total, tests.totals.failed, tests.totals.skipped]

@@ -1,4 +1,4 @@
-//! Files that the real tools wrote.
+//! Files that the real tools wrote. `fixtures/reports/README.md` names the exceptions.
 
 use super::*;
 use crate::model::Outcome;
@@ -21,7 +21,6 @@ pub const TESTS: &[(&str, &str, [u64; 3], &str, &str)] = &[
     ("libtest.jsonl", "libtest-json", [4, 1, 1], "tests::applies_discount", "left: 1980"),
     ("nextest.jsonl", "libtest-json", [3, 1, 1], "total", "left: 90"),
     ("go-subtests.jsonl", "go-test-json", [7, 2, 1], "TestDiscount/over_one_hundred", "got -250, want 0"),
-    ("go-timeout.jsonl", "go-test-json", [4, 1, 1], "TestCheckout", "test timed out after 2s"),
     ("jest.json", "jest-json", [3, 1, 1], "applies a discount", "Received: 990"),
     ("jest-ctrf.json", "ctrf", [3, 1, 1], "applies a discount", "Received: 990"),
     ("vitest.json", "jest-json", [3, 1, 1], "applies a discount", "expected 990 to be 900"),
@@ -30,6 +29,12 @@ pub const TESTS: &[(&str, &str, [u64; 3], &str, &str)] = &[
     ("node-test.tap", "tap", [3, 1, 1], "applies a discount", "990 !== 900"),
     ("playwright.json", "playwright-json", [2, 1, 0], "applies a discount", "Received: 990"),
     ("rspec.json", "rspec-json", [3, 1, 1], "applies a discount", "got: 990"),
+    ("testng.xml", "testng", [5, 1, 2], "appliesDiscount", "expected [900] but found [990]"),
+    ("vstest.trx", "trx", [3, 1, 1], "AppliesDiscount", "expected a total of 900, but got 990"),
+    ("nunit2.xml", "nunit", [4, 1, 1], "AppliesDiscount", "But was:  990"),
+    ("nunit3.xml", "nunit", [4, 1, 1], "AppliesDiscount", "But was:  990"),
+    ("xunit.xml", "xunit", [4, 1, 1], "AppliesDiscount", "Failure\nExpected: 900"),
+    ("dart.jsonl", "dart-json", [3, 1, 1], "applies a discount", "Actual: <990>"),
 ];
 
 /// File, format, lines and covered lines.
@@ -114,7 +119,10 @@ fn what_failed_to_load_or_build_is_a_suite_failure() {
 
 #[test]
 fn a_go_test_that_timed_out_is_unfinished() {
-    assert_eq!(results(fixture("go-timeout.jsonl")).failed[0].outcome, Outcome::Unfinished);
+    let tests = partial_results(fixture("go-timeout.jsonl"));
+    let case = &tests.failed[0];
+    assert_eq!((counts(&tests), &*case.name, case.outcome), ([4, 1, 1], "TestCheckout", Outcome::Unfinished));
+    assert!(message(case).contains("test timed out after 2s"));
 }
 
 #[test]

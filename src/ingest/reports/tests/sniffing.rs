@@ -28,7 +28,6 @@ fn logs_stay_logs() {
 #[test]
 fn other_documents_are_no_reports() {
     for document in [
-        "<?xml version='1.0'?><failsafe-summary result='255'><completed>1</completed></failsafe-summary>",
         "<phpunit><testsuites><testsuite name='unit'/></testsuites></phpunit>",
         "<assembly><id>dist</id></assembly>",
         "<report><title>Sales</title></report>",

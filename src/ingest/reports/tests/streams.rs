@@ -55,14 +55,19 @@ fn a_go_package_can_fail_without_a_failed_test() {
 
 #[test]
 fn a_panic_in_a_test_that_old_go_passed_fails_the_package() {
-    let tests = results(go(&["run|TestA|", "output|TestA|panic: nil map", "pass|TestA|", "fail||"]));
+    let tests = partial_results(go(&["run|TestA|", "output|TestA|panic: nil map", "pass|TestA|", "fail||"]));
     assert_eq!(message(&tests.suite_failures[0]), "panic: nil map");
 }
 
 #[test]
 fn go_tests_that_were_waiting_their_turn_are_not_blamed() {
-    let tests =
-        results(go(&["run|TestA|", "pause|TestA|", "run|TestB|", "output||panic: timed out", "fail||"]));
+    let tests = partial_results(go(&[
+        "run|TestA|",
+        "pause|TestA|",
+        "run|TestB|",
+        "output||panic: timed out",
+        "fail||",
+    ]));
     assert_eq!((counts(&tests), &*tests.failed[0].name), ([2, 1, 0], "TestB"));
     assert_eq!(
         (tests.failed[0].outcome, message(&tests.failed[0])),
@@ -127,7 +132,10 @@ fn a_tap_parent_fails_only_where_no_subtest_did() {
 #[test]
 fn tap_that_stops_early_is_not_green() {
     assert!(warns(&file("1..3\nok 1\n"), "after 1 of 3 planned tests"));
-    assert_eq!(message(&results("1..3\nok 1\nBail out! no db\n").suite_failures[0]), "Bail out! no db");
+    assert_eq!(
+        message(&partial_results("1..3\nok 1\nBail out! no db\n").suite_failures[0]),
+        "Bail out! no db"
+    );
 }
 
 #[test]

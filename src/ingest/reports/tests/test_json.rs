@@ -25,8 +25,11 @@ fn assertions_outrank_the_summary_on_skips() {
 
 #[test]
 fn a_runner_that_failed_without_a_failed_test_is_not_green() {
-    assert_eq!(results(jest(r#""success": false,"#, r#"{"status": "passed"}"#)).suite_failures.len(), 1);
-    let pytest = results(r#"{"exitcode": 3, "root": "/shop", "tests": []}"#);
+    assert_eq!(
+        partial_results(jest(r#""success": false,"#, r#"{"status": "passed"}"#)).suite_failures.len(),
+        1
+    );
+    let pytest = partial_results(r#"{"exitcode": 3, "root": "/shop", "tests": []}"#);
     assert!(message(&pytest.suite_failures[0]).starts_with("pytest exited with code 3"));
 }
 
@@ -56,7 +59,7 @@ fn mochawesome_nests_its_tests() {
 
 #[test]
 fn a_pytest_collection_error_fails_its_module() {
-    let tests = results(
+    let tests = partial_results(
         r#"{"exitcode": 2, "root": "/shop", "collectors": [
         {"nodeid": "test_a.py", "outcome": "failed", "longrepr": "import x\nE   ImportError: x"}]}"#,
     );
@@ -74,4 +77,16 @@ fn playwright_reports_global_errors_and_unexpected_passes() {
         ("[webkit] > a.ts", "Expected to fail, but passed.")
     );
     assert_eq!(message(&tests.suite_failures[0]), "no server");
+}
+
+#[test]
+fn a_file_s_own_error_is_listed_beside_its_failed_test() {
+    for (test, said) in [
+        (r#"{"status": "failed"}"#, r"● adds\n\nno\n\n● Test suite failed to run\n\nstill open"),
+        (r#"{"status": "failed", "meta": {}}"#, "still open"),
+    ] {
+        let report = jest("", test)
+            .replace(r#""name""#, &format!(r#""status": "failed", "message": "{said}", "name""#));
+        assert_eq!(results(report).suite_failures.iter().map(message).collect::<Vec<_>>(), ["still open"]);
+    }
 }
