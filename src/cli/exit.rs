@@ -1,7 +1,11 @@
 //! The exit codes, and how an error becomes one.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io;
+use std::panic::PanicHookInfo;
 use std::process::ExitCode;
+
+use crate::redact::Redactor;
 
 /// Where several apply, the greatest stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,4 +40,28 @@ pub fn report(error: &anyhow::Error) -> Exit {
     } else {
         Exit::BadInput
     }
+}
+
+/// Like `Parser::parse`, whose message repeats the argument that it refuses, secret or not.
+pub fn parse_arguments<T: clap::Parser>() -> anyhow::Result<T> {
+    T::try_parse().map_err(|error| {
+        let said = error.to_string();
+        match Redactor::complaint(&said) {
+            redacted if error.use_stderr() && redacted != said => {
+                anyhow::anyhow!("{}", redacted.trim_start_matches("error: ").trim_end())
+            }
+            _ => error.exit(),
+        }
+    })
+}
+
+/// A panic's message may quote an input: that of a bad index into a string does.
+pub fn report_panic(panic: &PanicHookInfo) {
+    let backtrace = Backtrace::capture();
+    let frames = if backtrace.status() == BacktraceStatus::Captured {
+        format!("\n{backtrace}")
+    } else {
+        String::new()
+    };
+    super::console::error(format_args!("this is a bug in Hound; please report it. It {panic}{frames}"));
 }

@@ -36,5 +36,5 @@ pub fn run(_: Args) -> anyhow::Result<Exit> {
 
 /// Runs `hound-mcp` with the arguments of this process.
 pub fn main() -> ExitCode {
-    super::conclude(|| run(Standalone::parse().args))
+    super::conclude(|| run(super::exit::parse_arguments::<Standalone>()?.args))
 }

@@ -59,7 +59,6 @@ use std::sync::{Arc, atomic::AtomicBool};
 
 use clap::{Parser, Subcommand};
 
-use crate::redact::Redactor;
 use exit::{Exit, Internal};
 #[cfg(feature = "mcp")]
 pub use mcp::main as mcp_main;
@@ -209,18 +208,7 @@ fn start() -> anyhow::Result<Exit> {
     if launcher::is_wanted() {
         return launcher::run();
     }
-    let error = match Cli::try_parse() {
-        Ok(cli) => return cli.command.run(),
-        Err(error) => error,
-    };
-    // It repeats the argument that it refuses.
-    let said = error.to_string();
-    match Redactor::complaint(&said) {
-        redacted if error.use_stderr() && redacted != said => {
-            anyhow::bail!("{}", redacted.trim_start_matches("error: ").trim_end())
-        }
-        _ => error.exit(),
-    }
+    exit::parse_arguments::<Cli>()?.command.run()
 }
 
 /// Runs `hound` with the arguments of this process.
@@ -232,6 +220,7 @@ fn conclude(run: fn() -> anyhow::Result<Exit>) -> ExitCode {
     // With a handler, a limit on the size of files is an error in writing, and not the end of the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::<AtomicBool>::default());
+    std::panic::set_hook(Box::new(exit::report_panic));
     match std::panic::catch_unwind(run) {
         Ok(result) => result.unwrap_or_else(|error| exit::report(&error)).into(),
         Err(_) => Exit::Internal.into(),

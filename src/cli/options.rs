@@ -12,6 +12,7 @@ use super::console;
 use crate::config::{Config, Project};
 use crate::context::checkout;
 use crate::pipeline::folders;
+use crate::redact::Redactor;
 
 pub use crate::pipeline::folders::DEFAULT_OUTPUT_DIR;
 
@@ -43,7 +44,12 @@ impl ConfigArgs {
 
     pub fn load_quietly(&self) -> anyhow::Result<(Config, Project)> {
         let project = self.project()?;
-        Ok((Config::load(self.config.as_deref(), &project)?, project))
+        let config = Config::load(self.config.as_deref(), &project)?;
+        // A bad pattern is reported by whatever has to redact with it.
+        if let Ok(policy) = config.redaction_policy() {
+            Redactor::use_for_complaints(policy);
+        }
+        Ok((config, project))
     }
 }
 

@@ -19,9 +19,12 @@ pub struct Args {
     /// The file to read, which is left as it is [default: standard input]
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
-    /// Also mask the values of this environment's secret-looking variables, plain or encoded
-    #[arg(long)]
+    /// Mask the values of this environment's secret-looking variables, plain or encoded [default]
+    #[arg(long, overrides_with = "no_env")]
     env: bool,
+    /// Do not look at the environment, so that the output depends on the input alone
+    #[arg(long)]
+    no_env: bool,
     #[command(flatten)]
     config: ConfigArgs,
 }
@@ -29,7 +32,7 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let (config, _) = args.config.load()?;
     let policy =
-        config.redaction_over(if args.env { Policy::of_environment() } else { Policy::standard() })?;
+        config.redaction_over(if args.no_env { Policy::standard() } else { Policy::of_environment() })?;
     let file = args.file.filter(|path| path != "-");
     let name = file.as_ref().map_or("standard input".into(), |path| path.display().to_string());
     let cannot_read = || format!("cannot read {name}");
@@ -41,7 +44,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let head = raw.fill_buf().with_context(cannot_read)?;
     // It would pass through with its secrets.
     ensure!(!is_compressed(head), "{name} is compressed; unpack it first");
-    // No matcher would see a secret in UTF-16. Any other input passes through as the bytes that it is.
+    // UTF-16 with a byte-order mark becomes UTF-8. Any other input passes through as the bytes that it is.
     let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(raw);
     let mut stream = Stream::new(Redactor::new(&policy), io::stdout().lock());
     let cannot_write = || Internal("cannot write to standard output".into());

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use super::library::{card, clipped};
 use crate::model::inquiry::{Card, CardKind};
 use crate::model::{ExcerptLine, Report};
-use crate::redact::{KeyBlocks, Redactor, without_placeholders};
+use crate::redact::{Lookout, Redactor, without_placeholders};
 use crate::scan::Cleaner;
 
 /// On each side of the excerpt.
@@ -49,7 +49,7 @@ pub fn log_cards(report: &Report, log: Option<impl Read>, redactor: &mut Redacto
 }
 
 fn read(log: impl Read, wanted: &[RangeInclusive<u64>], redactor: &mut Redactor) -> io::Result<Vec<Line>> {
-    let (mut log, mut cleaner, mut keys) = (BufReader::new(log), Cleaner::default(), KeyBlocks::default());
+    let (mut log, mut cleaner, mut lookout) = (BufReader::new(log), Cleaner::default(), Lookout::default());
     let (mut lines, mut raw, mut start) = (Vec::new(), Vec::new(), 0);
     for number in 1..=wanted.iter().map(|it| *it.end()).max().unwrap_or(0) {
         raw.clear();
@@ -60,10 +60,11 @@ fn read(log: impl Read, wanted: &[RangeInclusive<u64>], redactor: &mut Redactor)
         if !raw.ends_with(b"\n") {
             length += log.skip_until(b'\n')?;
         }
-        let (is_key, end) = (keys.hides(&raw), start + length as u64);
+        let (text, end) = (lookout.read(cleaner.clean(&raw).text), start + length as u64);
         if wanted.iter().any(|it| it.contains(&number)) {
-            let text = String::from_utf8_lossy(cleaner.clean(&raw).text);
-            let text = if is_key { KeyBlocks::HIDDEN.to_owned() } else { redactor.scrub(&text) };
+            let text = String::from_utf8_lossy(text).into_owned();
+            redactor.learn(&lookout.take_masks());
+            let text = redactor.scrub(&text);
             lines.push(Line { number, bytes: Some([start, end]), text });
         }
         start = end;

@@ -77,6 +77,7 @@ pub fn read_against(
             let mut redactor = Redactor::new(&engine.policy);
             let reader = Summing(input.reader, trace.as_mut().map(|it| &mut it.checksum));
             let mut scan = scan::scan_against(reader, &engine.rules, green.map(|it| &it.baseline))?;
+            redactor.learn(&scan.masks);
             if let Some(trace) = trace {
                 (trace.from_runner, trace.command) =
                     (scan.runner.is_some(), exit.as_ref().map(|it| it.command.clone()));

@@ -1,13 +1,16 @@
 //! Finds secrets and personal data, and replaces them with placeholders. See `docs/redaction.md`.
 
-mod colour;
+mod complaint;
+mod context;
 #[cfg(feature = "server")]
 pub mod document;
-mod exact;
+mod environment;
 mod find;
-mod keys;
+mod known;
+mod lookout;
 mod masks;
 mod placeholder;
+mod plain;
 mod policy;
 mod redactor;
 mod reveal;
@@ -21,8 +24,9 @@ use std::ops::Deref;
 
 use serde::Serialize;
 
-pub use exact::{SHORTEST_CREDENTIAL, secret_values};
-pub use keys::KeyBlocks;
+pub use context::Context;
+pub use environment::{SHORTEST_CREDENTIAL, secret_values};
+pub use lookout::{Lookout, Masks};
 pub use placeholder::without_placeholders;
 #[cfg(unix)]
 pub use policy::Recipe;

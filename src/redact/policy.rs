@@ -5,11 +5,10 @@ use std::{env, fmt};
 
 use regex::bytes::Regex;
 
-use super::colour::Plain;
-use super::exact::{ExactValues, secret_values};
-use super::find::pairs::{self, Announced};
+use super::context::Context;
+use super::environment::secret_values;
 use super::find::{self, Span, kind};
-use super::keys::KeyBlocks;
+use super::known::KnownValues;
 
 /// One of the user's patterns is not a regular expression.
 #[derive(Debug, thiserror::Error)]
@@ -19,13 +18,6 @@ pub struct PatternError {
     source: regex::Error,
 }
 
-/// What earlier lines say about the next.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Carry {
-    pub keys: KeyBlocks,
-    pub announced: Option<Announced>,
-}
-
 /// The built-in rules, plus the user's patterns and known values. Cheap to make and to clone.
 #[derive(Clone)]
 pub struct Policy {
@@ -33,9 +25,7 @@ pub struct Policy {
     reversible: bool,
     keeps_addresses: bool,
     patterns: Vec<Regex>,
-    values: Arc<ExactValues>,
-    /// The values as they were given.
-    given: Vec<Arc<str>>,
+    values: Arc<KnownValues>,
 }
 
 /// A policy on its way to another process of Hound's. It holds secrets, and must not be stored.
@@ -54,7 +44,7 @@ impl Recipe {
         Self {
             enabled: policy.enabled,
             patterns,
-            values: policy.given.iter().map(ToString::to_string).collect(),
+            values: policy.values.given().to_vec(),
         }
     }
 
@@ -73,7 +63,6 @@ impl Policy {
             keeps_addresses: false,
             patterns: Vec::new(),
             values: Arc::default(),
-            given: Vec::new(),
         }
     }
 
@@ -123,41 +112,27 @@ impl Policy {
 
     /// Also masks these values wherever they appear, plain or encoded. See [`super::secret_values`].
     pub fn with_values<S: AsRef<str>>(mut self, values: impl IntoIterator<Item = S>) -> Self {
-        let values: Vec<Arc<str>> = values.into_iter().map(|value| value.as_ref().into()).collect();
-        if !values.is_empty() {
-            self.values = Arc::new(self.values.and(&values));
-            self.given.extend(values);
+        for value in values {
+            Arc::make_mut(&mut self.values).insert(value.as_ref().as_bytes());
         }
         self
     }
 
-    pub(super) fn values(&self) -> &ExactValues {
+    pub(super) fn values(&self) -> &KnownValues {
         &self.values
     }
 
-    /// What to mask in `raw`, in order and without overlaps. No span holds a line break.
-    pub(super) fn spans(&self, raw: &[u8], carry: &mut Carry, learnt: &ExactValues) -> Vec<Span> {
-        if !self.enabled {
-            return Vec::new();
-        }
-        let plain = Plain::new(raw);
-        let mut spans = Vec::new();
-        carry.keys.find(&plain.text, &mut spans);
-        pairs::find(&plain.text, &mut carry.announced, &mut spans);
-        find::built_in(&plain.text, &mut spans);
+    /// Adds what to mask in `text`, which has no colour codes.
+    pub(super) fn find(&self, text: &[u8], context: &mut Context, spans: &mut Vec<Span>) {
+        context.find(text, spans);
+        find::built_in(text, spans);
         if self.keeps_addresses {
-            spans.retain(|span| ![kind::EMAIL, kind::IP].contains(&span.kind));
+            spans.retain(|span| !kind::is_address(span.kind));
         }
-        self.values.find(&plain.text, &mut spans);
-        learnt.find(&plain.text, &mut spans);
+        self.values.find(text, 0..text.len(), spans);
         for pattern in &self.patterns {
-            find_pattern(pattern, &plain.text, &mut spans);
+            find_pattern(pattern, text, spans);
         }
-        let mut spans = find::settle(spans, &plain.text);
-        for span in &mut spans {
-            span.range = plain.raw_range(&span.range);
-        }
-        spans
     }
 }
 

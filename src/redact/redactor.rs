@@ -1,28 +1,23 @@
 //! Replaces what a policy finds.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::colour::{self, Plain};
-use super::exact::ExactValues;
-use super::find::Span;
-use super::find::pairs::Announced;
+use super::find::{self, Span, kind, shortened};
+use super::known::KnownValues;
 use super::placeholder::Numbering;
-use super::policy::Carry;
-use super::{Policy, Redacted, masks};
+use super::plain::{self, Plain};
+use super::{Context, Masks, Policy, Redacted, masks};
 
-/// Redacts the text of one report. Clones share their numbering, as a command's two outputs must.
+/// Redacts the text of one report. Clones share their numbering and what they learn, as a command's two outputs must.
 #[derive(Debug, Clone)]
 pub struct Redactor {
     pub(super) policy: Policy,
     numbering: Arc<Mutex<Numbering>>,
     /// The values that the text has named as secret so far.
-    learnt: Arc<Mutex<ExactValues>>,
-    /// The same, as they were named.
-    named: Arc<Mutex<BTreeSet<String>>>,
-    /// By the text before, since an excerpt is redacted line by line.
-    announced: Option<Announced>,
+    learnt: Arc<Mutex<KnownValues>>,
+    /// What the text before said about its next line, since an excerpt is redacted line by line.
+    context: Context,
 }
 
 impl Redactor {
@@ -31,8 +26,7 @@ impl Redactor {
             policy: policy.clone(),
             numbering: Arc::default(),
             learnt: Arc::default(),
-            named: Arc::default(),
-            announced: None,
+            context: Context::default(),
         }
     }
 
@@ -42,7 +36,7 @@ impl Redactor {
 
     /// The values that the text has named as secret so far.
     pub fn learnt_values(&self) -> Vec<String> {
-        self.named.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.learnt().given().to_vec()
     }
 
     /// Redacts any number of lines, and keeps their count.
@@ -52,36 +46,67 @@ impl Redactor {
 
     /// Like [`Self::text`], for text that is still being worked on.
     pub fn scrub(&mut self, text: &str) -> String {
-        let mut carry = Carry { announced: self.announced, ..Carry::default() };
-        let spans = self.spans(text.as_bytes(), &mut carry);
-        self.announced = carry.announced;
+        let mut context = self.context;
+        let spans = self.spans(text.as_bytes(), &mut context);
+        self.context = context.announcement();
         self.replace_in_str(text, &spans)
     }
 
-    /// For a complaint, which may quote an argument, a file's name or the value that a parser refused.
-    /// Addresses stay, since it must say which host or file is meant.
-    pub fn complaint(text: &str) -> String {
-        let mut redactor = Self::new(&Policy::of_environment());
-        let spans = redactor.spans_in_field("path", text.as_bytes(), &mut Carry::default());
-        redactor.replace_in_str(text, &spans)
+    /// From now on, this redactor and its clones mask these values too.
+    pub fn learn(&self, masks: &Masks) {
+        let mut learnt = self.learnt();
+        masks.0.iter().for_each(|value| learnt.insert(value));
     }
 
-    pub(super) fn spans(&self, raw: &[u8], carry: &mut Carry) -> Vec<Span> {
-        self.policy.spans(raw, carry, &self.learnt.lock().unwrap_or_else(PoisonError::into_inner))
+    /// Like [`Self::learn`], for the values that `lines` name to a runner.
+    pub fn learn_from(&self, lines: &[u8]) {
+        let mut learnt = self.learnt();
+        masks::find(lines).iter().for_each(|mask| learnt.insert(&mask.value));
     }
 
-    /// From now on, this redactor and its clones mask the values that `lines` name to a runner.
-    pub fn learn(&self, lines: &[u8]) {
-        let values: Vec<_> =
-            masks::named(lines).map(|value| String::from_utf8_lossy(&lines[value])).collect();
-        if !values.is_empty() {
-            self.named
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .extend(values.iter().map(ToString::to_string));
-            let mut learnt = self.learnt.lock().unwrap_or_else(PoisonError::into_inner);
-            *learnt = learnt.and(values);
+    /// What to mask in `raw`, in order and without overlaps. No span holds a line break. A value that the
+    /// text names to a runner is masked from there on.
+    pub(super) fn spans(&self, raw: &[u8], context: &mut Context) -> Vec<Span> {
+        self.search(raw, context, true)
+    }
+
+    /// Like [`Self::spans`] for a line that is not complete, and so teaches nothing yet.
+    pub(super) fn tentative_spans(&self, raw: &[u8], mut context: Context) -> Vec<Span> {
+        self.search(raw, &mut context, false)
+    }
+
+    fn search(&self, raw: &[u8], context: &mut Context, learns: bool) -> Vec<Span> {
+        if !self.policy.is_enabled() {
+            return Vec::new();
         }
+        let plain = Plain::new(raw);
+        let (text, mut spans) = (&*plain.text, Vec::new());
+        self.policy.find(text, context, &mut spans);
+        let (mut learnt, mut searched) = (self.learnt(), 0);
+        for mask in masks::find(text) {
+            learnt.find(text, searched..mask.range.start, &mut spans);
+            if learns {
+                learnt.insert(&mask.value);
+            }
+            searched = mask.range.end;
+            spans.push(Span::new(mask.range, kind::SECRET));
+        }
+        learnt.find(text, searched..text.len(), &mut spans);
+        shortened::add_tails(text, &mut spans);
+        let mut spans = find::settle(spans, text);
+        for span in &mut spans {
+            span.range = plain.raw_range(&span.range);
+        }
+        spans
+    }
+
+    /// Where the longest end of `text` starts that more text could turn into a known value.
+    pub(super) fn unfinished_value(&self, text: &[u8]) -> usize {
+        self.policy.values().unfinished_start(text).min(self.learnt().unfinished_start(text))
+    }
+
+    fn learnt(&self) -> MutexGuard<'_, KnownValues> {
+        self.learnt.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn replace_in_str(&mut self, text: &str, spans: &[Span]) -> String {
@@ -107,11 +132,8 @@ impl Redactor {
             if self.policy.is_reversible() {
                 numbering.remember(&placeholder, &value);
             }
-            out.extend_from_slice(placeholder.as_bytes());
             copied = hidden.end;
-            // The codes stay, or a colour that ends inside the value would never end.
-            let hidden = &raw[hidden];
-            colour::codes(hidden).for_each(|code| out.extend_from_slice(&hidden[code]));
+            plain::write_in_place_of(&raw[hidden], &placeholder, out);
         }
         numbering.avoid_numbers_in(&raw[copied..part.end]);
         out.extend_from_slice(&raw[copied..part.end]);

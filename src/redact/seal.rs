@@ -5,8 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::find::{self, Span, kind};
-use super::policy::Carry;
-use super::{Redacted, Redactor};
+use super::{Context, Redacted, Redactor};
 
 /// A JSON pointer, and the redacted text that belongs there.
 type Change = (String, String);
@@ -31,7 +30,7 @@ impl Redactor {
         let parent = path.len();
         match node {
             Value::String(text) => {
-                let spans = self.spans_in_field(field, text.as_bytes(), &mut Carry::default());
+                let spans = self.spans_in_field(field, text.as_bytes(), &mut Context::default());
                 if !spans.is_empty() {
                     changes.push((path.clone(), self.replace_in_str(text, &spans)));
                 }
@@ -55,15 +54,15 @@ impl Redactor {
     }
 
     /// Ids and paths are looked up later, so only a credential in one is worth breaking it for.
-    pub(super) fn spans_in_field(&self, field: &str, text: &[u8], carry: &mut Carry) -> Vec<Span> {
-        let mut spans = self.spans(text, carry);
+    pub(super) fn spans_in_field(&self, field: &str, text: &[u8], context: &mut Context) -> Vec<Span> {
+        let mut spans = self.spans(text, context);
         match field.rsplit('_').next().unwrap_or(field) {
             "id" | "refs" | "fingerprint" | "commit" | "sha" | "version" | "at" => {
                 spans.retain(|span| ![kind::EMAIL, kind::IP, kind::CUSTOM].contains(&span.kind));
             }
             _ if field == "dedup_key" => spans.retain(|span| span.kind != kind::CUSTOM),
             "file" | "files" | "path" | "artifact" => {
-                spans.retain(|span| ![kind::EMAIL, kind::IP].contains(&span.kind));
+                spans.retain(|span| !kind::is_address(span.kind));
             }
             _ if spans.is_empty() && !text.contains(&b'\n') => {
                 let kind = find::secret_setting(field.as_bytes(), text);

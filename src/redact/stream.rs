@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use super::colour::{self, Plain};
 use super::find::shape::{is_word, reads_as_words, run_start, runs};
-use super::policy::Carry;
-use super::{Redactor, find, masks};
+use super::plain::{self, Plain};
+use super::{Context, Redactor, find, masks};
 
 /// The most that is searched at once, and the longest line that is searched in one piece.
 const WINDOW: usize = 1 << 20;
@@ -14,7 +13,7 @@ const OVERLAP: usize = 1 << 16;
 /// A shorter start of a token gives little away.
 const TELLING_PART: usize = 7;
 /// How much of what has been written is kept, because a name there may announce a secret.
-const CONTEXT: usize = 1 << 12;
+const REMEMBERED: usize = 1 << 12;
 /// Stands for the next write: text that would complete most secrets, and close a quoted one.
 const PROBES: [&str; 2] =
     ["Zx9Qw7Lm2Kp4Rt6Vb8Nc3Hd5Jf1Gs0Yz7Xq9Wk2M\"'</", "4F7A9C2E6B3D5F7A4C2E6B3D7F5A2C4E"];
@@ -24,7 +23,7 @@ const PROBES: [&str; 2] =
 pub struct Stream<W> {
     redactor: Redactor,
     sink: W,
-    carry: Carry,
+    context: Context,
     /// The unfinished line, of which the first `written` bytes have gone to the sink.
     line: Vec<u8>,
     written: usize,
@@ -40,7 +39,7 @@ impl<W: Write> Stream<W> {
         Self {
             redactor,
             sink,
-            carry: Carry::default(),
+            context: Context::default(),
             line,
             written: 0,
             in_long_secret: false,
@@ -89,7 +88,7 @@ impl<W: Write> Stream<W> {
     }
 
     fn flush_to_last_word(&mut self, may_show: fn(&[u8]) -> bool) -> io::Result<()> {
-        if !self.may_flush() || self.carry.keys.is_open() {
+        if !self.may_flush() || self.context.needs_whole_line() {
             return Ok(());
         }
         let end = if self.redactor.policy.is_enabled() { self.safe_end(may_show) } else { self.line.len() };
@@ -117,8 +116,7 @@ impl<W: Write> Stream<W> {
 
     fn write_lines(&mut self, end: usize) -> io::Result<()> {
         let lines = &self.line[..end];
-        self.redactor.learn(lines);
-        let mut spans = self.redactor.spans(lines, &mut self.carry);
+        let mut spans = self.redactor.spans(lines, &mut self.context);
         if self.passes_masks && !spans.is_empty() {
             let commands = find::lines(lines).filter(|(_, line)| masks::is_command(line));
             let commands: Vec<_> = commands.map(|(start, line)| start..start + line.len()).collect();
@@ -134,7 +132,7 @@ impl<W: Write> Stream<W> {
     }
 
     fn write_part_of_long_line(&mut self) -> io::Result<()> {
-        let spans = self.redactor.spans(&self.line, &mut { self.carry });
+        let spans = self.redactor.tentative_spans(&self.line, self.context);
         let mut end = self.line.len() - OVERLAP;
         if let Some(across) = spans.iter().find(|span| span.range.contains(&end)) {
             end = across.range.end;
@@ -156,7 +154,7 @@ impl<W: Write> Stream<W> {
 
     /// Writes the unfinished line up to `end`, or up to a secret that lies across `end`.
     fn write_up_to(&mut self, end: usize) -> io::Result<()> {
-        let spans = self.redactor.spans(&self.line, &mut { self.carry });
+        let spans = self.redactor.tentative_spans(&self.line, self.context);
         let end = spans.iter().find(|span| span.range.contains(&end)).map_or(end, |span| span.range.start);
         if end > self.written {
             self.redactor.replace(&self.line, self.written..end, &spans, &mut self.output);
@@ -166,21 +164,21 @@ impl<W: Write> Stream<W> {
     }
 
     fn mark_written(&mut self, end: usize) {
-        let forgotten = end.saturating_sub(CONTEXT);
+        let forgotten = end.saturating_sub(REMEMBERED);
         self.line.drain(..forgotten);
         self.written = end - forgotten;
     }
 
     /// How much of the unfinished line no further text can turn into a secret.
     fn safe_end(&self, may_show: fn(&[u8]) -> bool) -> usize {
-        let complete = colour::unfinished_code(&self.line).unwrap_or(self.line.len());
+        let complete = plain::unfinished_code(&self.line).unwrap_or(self.line.len());
         let plain = Plain::new(&self.line[..complete]);
-        let (text, policy) = (&*plain.text, &self.redactor.policy);
+        let text = &*plain.text;
         let word = run_start(text, text.len(), usize::MAX, |byte| !byte.is_ascii_whitespace());
         let mut end = if may_show(&text[word..]) { text.len() } else { word };
-        end = end.min(text.len() - policy.values().unfinished_length(text));
+        end = end.min(self.redactor.unfinished_value(text));
         for probe in PROBES {
-            let spans = self.redactor.spans(&[text, probe.as_bytes()].concat(), &mut { self.carry });
+            let spans = self.redactor.tentative_spans(&[text, probe.as_bytes()].concat(), self.context);
             let growing = spans.iter().find(|span| span.range.end >= text.len());
             end = growing.map_or(end, |span| end.min(span.range.start));
         }

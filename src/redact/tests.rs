@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::*;
 
+const KEY_LABEL: &str = "PRIVATE KEY";
+
 /// Looks random, and is made here so that no token stands in the source.
 fn random(length: usize) -> String {
     let alphabet: Vec<char> = ('a'..='z').chain('A'..='Z').chain('0'..='9').collect();
@@ -89,15 +91,15 @@ fn colour_codes_hide_nothing_and_stay() {
 
 #[test]
 fn a_key_block_ends_at_its_end_or_at_other_text() {
-    let begin = format!("-----BEGIN RSA {}-----", KeyBlocks::MARK);
+    let begin = format!("-----BEGIN RSA {KEY_LABEL}-----");
     let body = random(64);
     let log = format!("#5 {begin}\n#5 {body}\n#5 q8Z=\n#5 error: bad key\n#5 {body}");
     assert_eq!(
         scrub(&log),
         format!("#5 {begin}\n#5 [REDACTED]\n#5 [REDACTED]\n#5 error: bad key\n#5 {body}")
     );
-    let mut keys = KeyBlocks::default();
-    let hidden: Vec<_> = log.lines().map(|line| keys.hides(line.as_bytes())).collect();
+    let mut lookout = Lookout::default();
+    let hidden: Vec<_> = log.lines().map(|line| lookout.read(line.as_bytes()) != line.as_bytes()).collect();
     assert_eq!(hidden, [false, true, true, false, false]);
     assert_eq!(
         scrub(&format!(r"{begin}\n{body}\nq8Z=\n-----END")),
@@ -227,7 +229,8 @@ fn fragments() -> impl Strategy<Value = String> {
         \n \r \x1b \x1b[0m é a 10.1.2.3 2001:db8::1 example.com ghp_ eyJ -----BEGIN ----- [REDACTED:ip:1]";
     let mut words: Vec<String> = words.split(' ').map(Into::into).collect();
     words.extend(["name: DB_PASSWORD\n".into(), "value: ".into()]);
-    words.extend([" ".into(), " ".into(), " ".into(), format!(" {}", KeyBlocks::MARK), random(40)]);
+    words.extend(["password: |\n ", "data:\n ", "::add-mask::", "...", "\0", "{", "}", ","].map(Into::into));
+    words.extend([" ".into(), " ".into(), " ".into(), format!(" {KEY_LABEL}"), random(40)]);
     prop::collection::vec(prop::sample::select(words), 0..24).prop_map(|words| words.concat())
 }
 

@@ -40,10 +40,8 @@ use step::StepReader;
 pub use transport::Cleaner;
 pub use versions::Versions;
 
-use crate::redact::KeyBlocks;
+use crate::redact::{Lookout, Masks};
 use crate::rules::RuleSet;
-
-const HIDDEN_KEY: &[u8] = KeyBlocks::HIDDEN.as_bytes();
 
 #[derive(Default)]
 pub struct Scan<'r> {
@@ -53,6 +51,8 @@ pub struct Scan<'r> {
     pub steps: Vec<Step<'r>>,
     /// What it says that it installed and ran on. Only gathered for comparison with a baseline.
     pub versions: Versions,
+    /// The values that it told its runner to mask, in any step. The lines kept here may hold them.
+    pub masks: Masks,
     /// Limits that took effect.
     pub warnings: Vec<String>,
 }
@@ -70,9 +70,14 @@ pub fn scan_against<'r>(
 ) -> io::Result<Scan<'r>> {
     std::thread::scope(|threads| {
         let mut scanner = Scanner::new(StepReader::new(rules, threads), baseline);
-        let mut cleaner = Cleaner::default();
-        let shortened = lines::for_each_line(reader, |raw| scanner.read(cleaner.clean(raw)))?;
+        let (mut cleaner, mut lookout) = (Cleaner::default(), Lookout::default());
+        let shortened = lines::for_each_line(reader, |raw| {
+            let mut line = cleaner.clean(raw);
+            line.text = lookout.read(line.text);
+            scanner.read(line);
+        })?;
         let mut scan = scanner.finish();
+        scan.masks = lookout.take_masks();
         if shortened > 0 {
             let limit = lines::MAX_LINE / 1024;
             scan.warnings.push(format!(
@@ -89,10 +94,11 @@ pub fn scan_test_output<'r>(text: &str, rules: &'r RuleSet) -> Option<Block<'r>>
 }
 
 fn page_of(text: &str) -> page::Page {
-    let (mut cleaner, mut keys, mut page) = (Cleaner::default(), KeyBlocks::default(), page::Page::default());
+    let (mut cleaner, mut lookout, mut page) =
+        (Cleaner::default(), Lookout::default(), page::Page::default());
     for (number, raw) in (1..).zip(text.split('\n')) {
         let text = cleaner.clean(raw.as_bytes()).text;
-        page.push(number, if keys.hides(text) { HIDDEN_KEY } else { text }, Emphasis::None);
+        page.push(number, lookout.read(text), Emphasis::None);
     }
     page
 }

@@ -3,10 +3,9 @@
 use std::io::{self, Read};
 use std::ops::RangeInclusive;
 
-use super::HIDDEN_KEY;
 use super::lines::{MAX_LINE, for_each_line};
 use super::transport::Cleaner;
-use crate::redact::{KeyBlocks, Redacted, Redactor};
+use crate::redact::{Lookout, Redacted, Redactor};
 
 /// Gives `each` the wanted lines, redacted, and returns the number of lines in the log.
 /// The rest of a line that GitLab has split comes with its first part, since a secret may lie across the cut.
@@ -16,19 +15,15 @@ pub fn read(
     redactor: &mut Redactor,
     mut each: impl FnMut(u64, Redacted) + Send,
 ) -> io::Result<u64> {
-    let (mut keys, mut previous) = (KeyBlocks::default(), Vec::new());
-    // Every line from the start passes through here: nothing else tells that a range starts inside a key.
+    let mut lookout = Lookout::default();
+    // Every line from the start passes through here: nothing else tells that a range starts inside a secret.
     let mut finish = |number: u64, last_part: u64, text: &[u8]| {
-        let text = if keys.hides(text) { HIDDEN_KEY } else { text };
-        if last_part < *wanted.start() {
-            text.clone_into(&mut previous);
-            return;
+        let text = lookout.read(text);
+        if last_part >= *wanted.start() {
+            let text = String::from_utf8_lossy(text).into_owned();
+            redactor.learn(&lookout.take_masks());
+            each(number, redactor.text(&text));
         }
-        if !previous.is_empty() {
-            // It may name the secret that this line holds.
-            redactor.scrub(&String::from_utf8_lossy(&std::mem::take(&mut previous)));
-        }
-        each(number, redactor.text(&String::from_utf8_lossy(text)));
     };
     let (mut cleaner, mut total, mut open, mut text) = (Cleaner::default(), 0, None, Vec::new());
     for_each_line(reader, |raw| {

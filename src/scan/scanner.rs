@@ -4,8 +4,7 @@ use super::row::Emphasis;
 use super::runner::{Effect, Mark, Runner, Verdict};
 use super::step::StepReader;
 use super::transport::{Clean, Colour};
-use super::{Baseline, HIDDEN_KEY, Scan};
-use crate::redact::KeyBlocks;
+use super::{Baseline, Scan};
 
 /// Of more steps that failed or may have, the first half and the last half are kept.
 const MAX_STEPS: usize = 16;
@@ -15,7 +14,6 @@ pub struct Scanner<'scope, 'r, 'b> {
     current: StepReader<'scope, 'r>,
     baseline: Option<&'b Baseline>,
     runner: Runner,
-    keys: KeyBlocks,
     effects: Vec<Effect>,
     number: u64,
     passed_steps: usize,
@@ -24,15 +22,12 @@ pub struct Scanner<'scope, 'r, 'b> {
 
 impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
     pub fn new(current: StepReader<'scope, 'r>, baseline: Option<&'b Baseline>) -> Self {
-        let (scan, runner, keys, effects) = Default::default();
-        Self { scan, current, baseline, runner, keys, effects, number: 0, passed_steps: 0, dropped_steps: 0 }
+        let (scan, runner, effects) = Default::default();
+        Self { scan, current, baseline, runner, effects, number: 0, passed_steps: 0, dropped_steps: 0 }
     }
 
-    pub fn read(&mut self, mut line: Clean) {
+    pub fn read(&mut self, line: Clean) {
         self.number += 1;
-        if self.keys.hides(line.text) {
-            line.text = HIDDEN_KEY;
-        }
         if self.baseline.is_some() {
             self.scan.versions.read(line.text);
         }

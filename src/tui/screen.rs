@@ -12,6 +12,7 @@ use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScr
 use ratatui::crossterm::{cursor, execute};
 use ratatui::{DefaultTerminal, Frame, Terminal};
 
+use crate::redact::Redactor;
 use crate::render::escape;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
@@ -26,7 +27,7 @@ impl Screen {
         let (usual, drawer) = (panic::take_hook(), thread::current().id());
         panic::set_hook(Box::new(move |panic| {
             if thread::current().id() != drawer && IS_TAKEN.load(Ordering::SeqCst) {
-                HELD_PANIC.get_or_init(|| panic.to_string());
+                HELD_PANIC.get_or_init(|| Redactor::complaint(&panic.to_string()));
             } else {
                 give_back();
                 usual(panic);

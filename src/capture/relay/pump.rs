@@ -181,7 +181,7 @@ impl Pump {
             lane.recent.extend_from_slice(chunk);
             if lane.filter.is_none() {
                 // A value that is named here must be masked in the other output.
-                self.redactor.learn(&lane.recent[unfinished..line_start(&lane.recent)]);
+                self.redactor.learn_from(&lane.recent[unfinished..line_start(&lane.recent)]);
             }
             if lane.recent.len() > 2 * RECENT_BYTES {
                 lane.recent.drain(..lane.recent.len() - RECENT_BYTES);

@@ -6,11 +6,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use memchr::memmem;
-
 use super::{Extent, LogText};
 use crate::ingest::Opened;
-use crate::redact::KeyBlocks;
+use crate::redact::{Context, Lookout};
 use crate::scan::Cleaner;
 
 /// A block is this long, and then goes on to the end of the line. So only its last line can be longer.
@@ -27,7 +25,7 @@ pub(super) struct Block {
     pub length: u64,
     pub first_line: u64,
     /// As the lines before it have left it.
-    pub keys: KeyBlocks,
+    pub context: Context,
     /// A carriage return for a log without any line feed, as in the diagnosis.
     separator: u8,
 }
@@ -92,7 +90,7 @@ impl Indexer {
         let source = Source { reader: &mut self.opened.reader, copy: self.copies.then_some(log), cancelled };
         let mut reader = BufReader::with_capacity(4 * BLOCK as usize, source);
         let mut next =
-            Block { offset: 0, length: 0, first_line: 1, keys: KeyBlocks::default(), separator: b'\n' };
+            Block { offset: 0, length: 0, first_line: 1, context: Context::default(), separator: b'\n' };
         let mut raw = Vec::new();
         loop {
             let mut block = Block { length: read_block(&mut reader, &mut raw)?, ..next };
@@ -104,7 +102,7 @@ impl Indexer {
             }
             let breaks = memchr::memchr_iter(block.separator, &raw[..raw.len() - 1]).count() as u64;
             (next.offset, next.first_line) = (block.offset + block.length, block.first_line + breaks + 1);
-            next.keys = keys_after(&block, &raw, log)?;
+            next.context = read_ahead(&block, &raw, log)?;
 
             let (read, total) = &self.progress;
             let mut index = log.index();
@@ -138,20 +136,18 @@ fn read_block(reader: &mut impl BufRead, raw: &mut Vec<u8>) -> io::Result<u64> {
     Ok((raw.len() + skipped) as u64)
 }
 
-fn keys_after(block: &Block, raw: &[u8], log: &LogText) -> io::Result<KeyBlocks> {
-    let (mut keys, mut cleaner) = (block.keys, Cleaner::default());
-    // Two words, since a colour code may stand in one.
-    if keys.is_open() || ["BEGIN", "PRIVATE"].iter().any(|word| memmem::find(raw, word.as_bytes()).is_some())
-    {
-        block.split(raw).for_each(|line| _ = keys.hides(cleaner.clean(line).text));
+/// Teaches the log's redactor the values that `block` names, and returns what it says about the next block.
+fn read_ahead(block: &Block, raw: &[u8], log: &LogText) -> io::Result<Context> {
+    let (mut lookout, mut cleaner) = (Lookout::resuming(block.context), Cleaner::default());
+    for line in block.split(raw) {
+        lookout.read(cleaner.clean(line).text);
     }
     if block.length > KEPT {
         let tail = log.read(block.offset + block.length - TAIL, TAIL)?;
-        if memmem::find(&tail, KeyBlocks::MARK.as_bytes()).is_some() {
-            keys.hides(cleaner.clean(&tail).text);
-        }
+        lookout.read(cleaner.clean(&tail).text);
     }
-    Ok(keys)
+    log.redactor.learn(&lookout.take_masks());
+    Ok(lookout.context())
 }
 
 /// Ends when it is cancelled, even in the middle of a line.

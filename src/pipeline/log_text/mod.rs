@@ -19,18 +19,15 @@ use jiff::Timestamp;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::{artifacts, named_log};
-use crate::redact::{KeyBlocks, Policy, Redacted, Redactor};
+use crate::redact::{Lookout, Policy, Redacted, Redactor};
 use crate::scan::Cleaner;
 use crate::sync::lock;
 pub use index::Indexer;
 use index::{Block, Index, KEPT};
 
-const HIDDEN_KEY: &[u8] = KeyBlocks::HIDDEN.as_bytes();
 const CUT_MARK: &str = "… [the rest of this line is too long to show]";
 /// Dropped from the end of a line that was cut, since half a secret may not look like one.
 const CUT_MARGIN: usize = 4096;
-/// How much of the line before a block is read, because a name there may announce a secret.
-const LEAD: u64 = 1024;
 const WAIT_FOR_INDEX: Duration = Duration::from_millis(20);
 
 pub struct LogText {
@@ -40,7 +37,7 @@ pub struct LogText {
     start: u64,
     index: Mutex<Index>,
     redactor: Redactor,
-    hides_keys: bool,
+    redacts: bool,
     pub modified: Option<Timestamp>,
 }
 
@@ -87,14 +84,14 @@ impl LogText {
         let input = named_log::find(name.as_ref())?;
         let (path, size, read) = (input.path().map(ToOwned::to_owned), input.size(), Arc::default());
         let opened = input.open(&read).map_err(|error| anyhow!("{name} {error}"))?;
-        let (redactor, hides_keys) = (Redactor::new(policy), policy.is_enabled());
+        let (redactor, redacts) = (Redactor::new(policy), policy.is_enabled());
         let modified = named_log::holder(name.as_ref()).and_then(artifacts::modified);
         let indexer = Indexer::new(opened, path.as_deref(), (read, size), |file, start| Self {
             file: Mutex::new(file),
             start,
             index: Mutex::default(),
             redactor,
-            hides_keys,
+            redacts,
             modified,
         });
         let indexer = indexer.with_context(|| format!("{name} cannot be opened"))?;
@@ -114,7 +111,7 @@ impl LogText {
     pub fn lines(&self, range: Range<u64>) -> io::Result<Redacted<Vec<String>>> {
         let (mut lines, mut at) = (Vec::new(), self.block_of(range.start));
         while let Some(block) = self.block(at).filter(|it| it.first_line < range.end) {
-            let text = self.redact(&block, &self.clean(&block)?)?;
+            let text = self.redact(&block, &self.clean(&block)?);
             let numbered = (block.first_line..).zip(text.split('\n'));
             let wanted = numbered.filter(|(number, _)| range.contains(number));
             lines.extend(wanted.map(|(_, line)| text.map(|_| line.to_owned())));
@@ -166,20 +163,19 @@ impl LogText {
             let start = query.pattern.find(text.as_bytes())?.start();
             Some(Hit { line, column: text.get(..start)?.chars().count() })
         };
-        Ok((block.first_line..).zip(self.redact(block, &cleaned)?.split('\n')).filter_map(hit).collect())
+        Ok((block.first_line..).zip(self.redact(block, &cleaned).split('\n')).filter_map(hit).collect())
     }
 
-    /// The block's lines as a person saw them, without the bodies of private keys. The parts of a line that
+    /// The block's lines as a person saw them, without the secrets that span lines. The parts of a line that
     /// GitLab has split come with its first part and leave their own lines empty, since a secret may lie across the cut.
     fn clean(&self, block: &Block) -> io::Result<Vec<u8>> {
         let raw = self.read(block.offset, block.length.min(KEPT))?;
-        let (mut cleaner, mut keys, mut out) =
-            (Cleaner::default(), block.keys, Vec::with_capacity(raw.len()));
+        let (mut cleaner, mut lookout, mut out) =
+            (Cleaner::default(), Lookout::resuming(block.context), Vec::with_capacity(raw.len()));
         let mut breaks = 0;
-        let mut is_hidden = |text: &[u8]| self.hides_keys && keys.hides(text);
         for (index, line) in block.split(&raw).enumerate() {
             let line = cleaner.clean(line);
-            let text = if is_hidden(line.text) { HIDDEN_KEY } else { line.text };
+            let text = if self.redacts { lookout.read(line.text) } else { line.text };
             let belongs_to_last_block =
                 line.continues && block.offset > 0 && out.is_empty() && breaks == index;
             if !line.continues {
@@ -194,28 +190,23 @@ impl LogText {
                 if !line.continues {
                     break;
                 }
-                out.extend_from_slice(if is_hidden(line.text) { HIDDEN_KEY } else { line.text });
+                out.extend_from_slice(if self.redacts { lookout.read(line.text) } else { line.text });
             }
         }
         out.resize(out.len() + breaks - 1, b'\n');
         Ok(out)
     }
 
-    fn redact(&self, block: &Block, cleaned: &[u8]) -> io::Result<Redacted> {
-        let mut redactor = self.redactor.clone();
-        let lead = LEAD.min(block.offset);
-        let before = self.read(block.offset - lead, lead)?;
-        let line_before = before.rsplit(|&byte| byte == b'\n').nth(1).unwrap_or_default();
-        redactor.scrub(&String::from_utf8_lossy(Cleaner::default().clean(line_before).text));
-        let text = redactor.text(&String::from_utf8_lossy(cleaned));
+    fn redact(&self, block: &Block, cleaned: &[u8]) -> Redacted {
+        let text = self.redactor.clone().text(&String::from_utf8_lossy(cleaned));
         if block.length <= KEPT {
-            return Ok(text);
+            return text;
         }
-        Ok(text.map(|text| {
+        text.map(|text| {
             let last_line = text.rfind('\n').map_or(0, |at| at + 1);
             let end = text.floor_char_boundary(text.len().saturating_sub(CUT_MARGIN)).max(last_line);
             [&text[..end], CUT_MARK].concat()
-        }))
+        })
     }
 
     fn read(&self, offset: u64, length: u64) -> io::Result<Vec<u8>> {

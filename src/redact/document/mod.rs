@@ -11,9 +11,8 @@ use std::io::{self, BufRead};
 pub use json::json;
 pub use xml::xml;
 
-use super::Redactor;
 use super::find::{self, Span};
-use super::policy::Carry;
+use super::{Context, Redactor};
 
 /// The longest string, text or tag, since each is held whole.
 const MAX_VALUE_BYTES: usize = 64 << 20;
@@ -30,7 +29,7 @@ type Unescape = fn(&[u8]) -> Option<(u32, usize)>;
 struct Values {
     redactor: Redactor,
     /// By field: a test runner's events bring a private key one line at a time.
-    unfinished: HashMap<String, Carry>,
+    unfinished: HashMap<String, Context>,
     /// The last `name` or `key`, which says what a `value` is.
     setting: String,
 }
@@ -55,10 +54,10 @@ impl Values {
     }
 
     fn spans(&mut self, field: &str, text: &[u8]) -> Vec<Span> {
-        let mut carry = self.unfinished.remove(field).unwrap_or_default();
-        let mut spans = self.redactor.spans_in_field(field, text, &mut carry);
-        if (carry.keys.is_open() || carry.announced.is_some()) && self.unfinished.len() < MAX_UNFINISHED {
-            self.unfinished.insert(field.to_owned(), carry);
+        let mut context = self.unfinished.remove(field).unwrap_or_default();
+        let mut spans = self.redactor.spans_in_field(field, text, &mut context);
+        if context.is_open() && self.unfinished.len() < MAX_UNFINISHED {
+            self.unfinished.insert(field.to_owned(), context);
         }
         if names_setting(field) {
             self.setting = name(text);

@@ -1,12 +1,13 @@
 //! Finds the places where a matcher has something to look at, by hashing every three bytes.
 
-use super::commands::FLAG_ANCHORS;
+use super::commands::{FLAGS, OPENERS, POSITIONS};
 use super::names::STEMS;
 use super::vendor_table::VENDORS;
 
 pub const VENDOR: u8 = 1;
 pub const NAME: u8 = 2;
 pub const FLAG: u8 = 4;
+pub const COMMAND: u8 = 8;
 
 static CLASSES: [u8; 1 << 16] = classes();
 
@@ -46,11 +47,23 @@ const fn classes() -> [u8; 1 << 16] {
         mark(&mut table, VENDORS[index].prefixes, VENDOR);
         index += 1;
     }
-    mark(&mut table, FLAG_ANCHORS, FLAG);
+    index = 0;
+    while index < FLAGS.len() * OPENERS.len() {
+        let flag = FLAGS[index / OPENERS.len()].0.as_bytes();
+        table[slot_of(&[OPENERS[index % OPENERS.len()], flag[0], flag[1]])] |= FLAG;
+        index += 1;
+    }
+    mark(&mut table, &["cho ", "printf "], COMMAND);
+    index = 0;
+    while index < POSITIONS.len() {
+        table[slot_of(POSITIONS[index].0.as_bytes())] |= COMMAND;
+        index += 1;
+    }
     index = 0;
     while index < STEMS.len() {
         let lower = STEMS[index].as_bytes();
-        let upper = [lower[0] ^ 32, lower[1] ^ 32, lower[2] ^ 32];
+        let upper =
+            [lower[0].to_ascii_uppercase(), lower[1].to_ascii_uppercase(), lower[2].to_ascii_uppercase()];
         table[slot_of(lower)] |= NAME;
         table[slot_of(&upper)] |= NAME;
         table[slot_of(&[upper[0], lower[1], lower[2]])] |= NAME;

@@ -7,10 +7,13 @@
 mod addresses;
 mod anchors;
 mod commands;
-mod fields;
-mod names;
-pub mod pairs;
+pub mod encoded;
+pub mod extent;
+pub mod fields;
+pub mod names;
+pub mod quotes;
 pub mod shape;
+pub mod shortened;
 mod urls;
 pub mod values;
 mod vendor_table;
@@ -31,6 +34,10 @@ pub mod kind {
     pub const PRIVATE_KEY: &str = "private_key";
     pub const SECRET: &str = "secret";
     pub const TOKEN: &str = "token";
+
+    pub fn is_address(kind: &str) -> bool {
+        kind == EMAIL || kind == IP
+    }
 }
 
 /// Bytes to mask.
@@ -48,6 +55,12 @@ impl Span {
 
 /// Adds what the built-in matchers find in `text`, which has no colour codes.
 pub fn built_in(text: &[u8], spans: &mut Vec<Span>) {
+    in_plain_text(text, spans);
+    encoded::find(text, spans);
+}
+
+/// Like [`built_in`], without decoding any base64.
+pub fn in_plain_text(text: &[u8], spans: &mut Vec<Span>) {
     find_words(text, spans);
     find_addresses(text, spans);
 }
@@ -68,7 +81,14 @@ fn find_words(text: &[u8], spans: &mut Vec<Span>) {
         }
         if classes & anchors::FLAG != 0
             && at >= flag_end
-            && let Some(span) = commands::argument_at(text, at)
+            && let Some(span) = commands::after_flag(text, at)
+        {
+            flag_end = span.range.end;
+            spans.push(span);
+        }
+        if classes & anchors::COMMAND != 0
+            && at >= flag_end
+            && let Some(span) = commands::after_words(text, at)
         {
             flag_end = span.range.end;
             spans.push(span);
@@ -89,6 +109,7 @@ fn find_addresses(text: &[u8], spans: &mut Vec<Span>) {
                 next = urls::find(text, at + 3, spans);
                 None
             }
+            _ if text[at..].starts_with(b":thin:") => urls::oracle_password(text, at + ":thin:".len()),
             _ => addresses::ipv6(text, at).or_else(|| urls::bot_token(text, at)),
         };
         if let Some(span) = found {

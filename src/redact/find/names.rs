@@ -1,11 +1,12 @@
 //! What the name of a variable, field, header or flag says about its value.
 
-use super::shape::{ends_with_ignoring_case, is_one_of, pieces};
+use super::shape::{contains, ends_with_ignoring_case, is_one_of, pieces};
 
 /// Every name that [`meaning`] knows holds one of these. The first three letters are its anchor.
 pub const STEMS: &[&str] = &[
-    "pass", "pwd", "secret", "token", "key", "auth", "cred", "cookie", "sig", "session", "sessid", "bearer",
-    "mask", "mnemonic", "salt", "psk", "psw", "jwt", "_pat", "_pw",
+    "pass", "pwd", "secr", "scrt", "tok", "tkn", "key", "auth", "cred", "cookie", "sig", "session", "sessid",
+    "bearer", "mnemonic", "salt", "psk", "psw", "pssw", "pword", "jwt", "sonar", "pat=", "pat:", "_pat",
+    "_pw", "_sk", "_sec", "_pin", "-pw", ".pw", "pw=", "pw:", "pw\"", "pw'", "pw ",
 ];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,8 +25,17 @@ pub enum Meaning {
 /// Last words that leave the meaning to the word before: `SECRET_KEY_BASE`, `TOKEN_PROD`.
 const SUFFIXES: &str = "base base64 b value data string str hex raw plain plaintext text enc encoded json pem \
     prod production staging stage dev test qa live old new ro rw ci content contents confirmation header";
-const PASSWORDS: [&str; 8] =
-    ["password", "passwd", "passphrase", "passcode", "storepass", "keypass", "sshpass", "mnemonic"];
+const PASSWORDS: &str = "password passwd passwrd passphrase passcode pswd psswd pword pwd mnemonic secret secrt scrt passin passout";
+/// Whose password or token it is, in names that run their words together: `dbpass`, `ROOTPW`, `ghpat`.
+const OWNERS: &str = "db pg my sql mysql mssql redis mongo root admin user bind ldap smtp mail ftp sftp ssh key \
+    store keystore truststore srcstore deststore srckey destkey cert pfx gpg sign proxy repo nexus docker \
+    registry vault app api auth basic require master sudo new gh github gitlab git npm azure access";
+/// Last words of a variable that says something about a secret: `TOKEN_URL`, `PASSWORD_MIN_LENGTH`.
+const PROPERTIES: &str = "file path dir url uri endpoint host server name names id ids arn ref type kind length len \
+    size ttl timeout expiry expires expiration at version region location project prefix user username issuer \
+    audience scope algorithm alg hash sha digest fingerprint policy pattern regex format method mode env var \
+    label provider store backend command cmd address addr port count limit enabled required lifetime date time \
+    source namespace bucket table contract model encoding field image tag";
 const SECRET_KEYS: &str = "api access secret private priv account master encryption encrypt signing sign license \
     licence deploy auth app application client subscription shared service admin session ssh hmac aes jwt \
     consumer integration routing write ingest functions unseal recovery storage crypt stream upload token";
@@ -43,32 +53,45 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
         }
     }
     let ends_with = |end| ends_with_ignoring_case(last, end);
-    if PASSWORDS.into_iter().any(ends_with) {
+    // The word itself, or with its owner run into it.
+    let is_owned = |ends: &str| {
+        let is_owner = |owner: &[u8]| owner.is_empty() || is_one_of(owner, OWNERS);
+        ends.split(' ')
+            .any(|end| ends_with_ignoring_case(last, end) && is_owner(&last[..last.len() - end.len()]))
+    };
+    if is_one_of(last, "oldpwd getpwd") || is_one_of(last, "pwd") && is_one_of(before, "old") {
+        None
+    } else if PASSWORDS.split(' ').any(ends_with) {
         Some(Meaning::Password)
-    } else if is_one_of(last, "pass pwd pw psw dbpass pgpass requirepass") {
+    } else if is_one_of(last, "pass") && before.is_empty() && name[0] != b'-' {
+        Some(Meaning::Token)
+    } else if is_owned("pass pw psw") || is_variable(name) && ["PASS", "PW"].into_iter().any(ends_with) {
         let is_other =
-            is_one_of(before, "old first second single multi by must should tests render compiler");
-        (!is_other).then_some(if before.is_empty() && is_one_of(last, "pass") {
-            Meaning::Token
-        } else {
-            Meaning::Password
-        })
-    } else if ends_with("secret") {
+            is_one_of(before, "old first second single multi by must should tests render compiler")
+                || is_one_of(
+                    last,
+                    "bypass compass surpass multipass subpass lowpass highpass renderpass askpass",
+                );
+        (!is_other).then_some(Meaning::Password)
+    } else if is_one_of(last, "pin")
+        && is_one_of(before, "token card hsm key user so sim signing pkcs yubikey")
+    {
         Some(Meaning::Password)
-    } else if ends_with("token") {
+    } else if ends_with("token") || ends_with("tkn") || is_owned("tok") {
         (!is_one_of(before, OPEN_TOKENS)).then_some(Meaning::Token)
     } else if ends_with("key") {
         key_meaning(name, if last.len() > 3 { &last[..last.len() - 3] } else { before })
-    } else if is_one_of(last, "authorization authentication auth") {
+    } else if is_owned("authorization authentication auth") {
         Some(Meaning::Authorization)
     } else if is_one_of(last, "cookie cookies") {
         Some(Meaning::Cookies)
-    } else if is_one_of(
-        last,
-        "credential credentials cred creds bearer pat psk jwt sig sessionid jsessionid phpsessid",
-    ) || name.eq_ignore_ascii_case(b"add-mask")
+    } else if is_owned("credential credentials cred creds bearer pat psk jwt")
+        || is_one_of(last, "sig sessionid jsessionid phpsessid")
+        || is_one_of(last, "sk sec") && !before.is_empty() && is_variable(name)
         || is_one_of(last, "id") && is_one_of(before, "secret")
+        || is_one_of(last, "login") && is_one_of(before, "sonar dsonar")
         || is_one_of(last, "signature") && is_one_of(before, "amz goog oauth hub")
+        || is_secret_of_something(name, last)
     {
         Some(Meaning::Token)
     } else {
@@ -76,8 +99,18 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
     }
 }
 
+/// A variable that ends with what its secret is for: `PASSWORD_ADMIN`, `API_KEY_STRIPE`.
+fn is_secret_of_something(name: &[u8], last: &[u8]) -> bool {
+    is_variable(name)
+        && ["PASSWORD_", "SECRET_", "TOKEN_", "API_KEY_", "APIKEY_"].iter().any(|word| contains(name, word))
+        && !is_one_of(last, PROPERTIES)
+}
+
 fn key_meaning(name: &[u8], qualifier: &[u8]) -> Option<Meaning> {
-    if is_one_of(qualifier, SECRET_KEYS) {
+    // The qualifier may have others run into it, as in `secretaccesskey`.
+    let is_qualified =
+        ["api", "access", "secret", "private"].iter().any(|end| ends_with_ignoring_case(qualifier, end));
+    if is_qualified || is_one_of(qualifier, SECRET_KEYS) {
         Some(Meaning::Token)
     } else if is_one_of(qualifier, OPEN_KEYS) {
         None

@@ -46,6 +46,10 @@ pub fn runs(text: &[u8], within: impl Fn(u8) -> bool + Copy) -> impl Iterator<It
     })
 }
 
+pub fn words(text: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    text.split(|&byte| is_space(byte)).filter(|word| !word.is_empty())
+}
+
 /// Up to `limit` bytes of the line before `at`.
 pub fn line_before(text: &[u8], at: usize, limit: usize) -> &[u8] {
     let near = &text[at.saturating_sub(limit)..at];
@@ -54,7 +58,7 @@ pub fn line_before(text: &[u8], at: usize, limit: usize) -> &[u8] {
 
 /// Up to `limit` bytes of the line from `at` on.
 pub fn line_after(text: &[u8], at: usize, limit: usize) -> &[u8] {
-    let near = &text[at..text.len().min(at + limit)];
+    let near = &text[at..text.len().min(at.saturating_add(limit))];
     &near[..memchr::memchr2(b'\n', b'\r', near).unwrap_or(near.len())]
 }
 
@@ -106,7 +110,7 @@ pub fn reads_as_words(text: &[u8]) -> bool {
     readable * 4 >= total * 3
 }
 
-fn is_pronounceable(piece: &[u8]) -> bool {
+pub fn is_pronounceable(piece: &[u8]) -> bool {
     let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
     let vowels = piece.iter().filter(|byte| is_vowel(byte)).count();
     (3..=18).contains(&piece.len())
@@ -119,4 +123,25 @@ fn is_pronounceable(piece: &[u8]) -> bool {
 /// Whether `text` looks machine-made and is at least `length` bytes long.
 pub fn is_random(text: &[u8], length: usize) -> bool {
     text.len() >= length && !reads_as_words(text)
+}
+
+/// Whether `text` is what a password generator makes, such as `x7$Q}a[;Lp`. Symbols cut that into parts so
+/// short that it [`reads_as_words`], and by chance it may start like a variable, a call or a path.
+pub fn is_scrambled(text: &[u8]) -> bool {
+    let class = |byte: u8| match byte {
+        b'a'..=b'z' => b'a',
+        b'A'..=b'Z' => b'A',
+        b'0'..=b'9' => b'0',
+        symbol => symbol,
+    };
+    let is_change =
+        |pair: &&[u8]| class(pair[0]) != class(pair[1]) && [class(pair[0]), class(pair[1])] != *b"Aa";
+    let tests: [fn(&u8) -> bool; 4] =
+        [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit, u8::is_ascii_punctuation];
+    let in_words =
+        || pieces(text).filter(|piece| piece.len() >= 4 && is_pronounceable(piece)).map(<[u8]>::len);
+    text.len() >= 8
+        && text.windows(2).filter(is_change).count() * 5 >= text.len() * 2
+        && tests.into_iter().filter(|test| text.iter().any(test)).count() >= 3
+        && in_words().sum::<usize>() * 3 <= text.len()
 }

@@ -1,8 +1,8 @@
 //! Tokens that their shape gives away, wherever they stand.
 
-use super::Span;
 use super::shape::{byte_at, byte_before, is_base64, reads_as_words, run_end, run_start};
 use super::vendor_table::{VENDORS, Vendor};
+use super::{Span, shortened};
 
 /// How much of a token decides whether it is one.
 const JUDGED: usize = 256;
@@ -57,7 +57,7 @@ impl Alphabet {
 pub fn token_at(text: &[u8], at: usize) -> Option<Span> {
     let rest = &text[at..];
     // No token is shorter, and this turns away most words before the table is read.
-    if run_end(rest, 0, 16, |byte| byte.is_ascii_graphic()) < 16 {
+    if run_end(rest, 0, 16, |byte| byte > b' ') < 14 {
         return None;
     }
     VENDORS.iter().zip(&INITIALS).filter(|(_, initials)| *initials >> (rest[0] & 127) & 1 == 1).find_map(
@@ -72,11 +72,15 @@ pub fn token_at(text: &[u8], at: usize) -> Option<Span> {
 fn token(text: &[u8], at: usize, prefix: &str, vendor: &Vendor) -> Option<Span> {
     let (start, alphabet) = (at + prefix.len(), vendor.alphabet);
     let body = &text[start..run_end(text, start, JUDGED, |byte| alphabet.has(byte))];
-    if body.len() < vendor.length {
-        return None;
-    }
     // A prefix with no punctuation, or a short one, also turns up by chance inside hashes and paths.
     let is_distinct = prefix.len() >= 4 && prefix.ends_with(['_', '-', '.']) && alphabet != Alphabet::Hex;
+    if let Some(end) = shortened_end(text, start, body, alphabet)
+        && (is_distinct || prefix.len() >= 4 && starts_word(text, at, b"-_") || alphabet == Alphabet::Jwt)
+    {
+        return Some(Span::new(at..end, vendor.kind));
+    } else if body.len() < vendor.length {
+        return None;
+    }
     let after = byte_at(text, start + body.len());
     let is_cut_from_word = body.len() < JUDGED && after.is_ascii_alphanumeric();
     let is_token = match alphabet {
@@ -93,6 +97,16 @@ fn token(text: &[u8], at: usize, prefix: &str, vendor: &Vendor) -> Option<Span> 
     }
     let end = run_end(text, start, usize::MAX, |byte| alphabet.has(byte));
     Some(Span::new(at..run_start(text, end, end - start, |byte| byte == b'.'), vendor.kind))
+}
+
+/// The end of a token of which a test runner has left only the two ends, or only the start.
+fn shortened_end(text: &[u8], start: usize, body: &[u8], alphabet: Alphabet) -> Option<usize> {
+    let head = &body[..body.windows(3).position(|three| three == b"...").unwrap_or(body.len())];
+    let gap_end = shortened::gap_end(text, start + head.len())?;
+    let tail = &text[gap_end..run_end(text, gap_end, JUDGED, |byte| alphabet.has(byte))];
+    let left = [head, tail].concat();
+    let is_token = left.len() >= 8 && (!reads_as_words(&left) || has_scattered_capitals(&left));
+    is_token.then_some(if tail.is_empty() { start + head.len() } else { gap_end + tail.len() })
 }
 
 /// One random body in a thousand reads as words. A name seldom has both a long token's very length and its mix.

@@ -1,21 +1,22 @@
-//! Follows private keys, the one secret that spans lines.
+//! Follows private keys over their lines.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
-use super::colour::Plain;
-use super::find::shape::{is_base64, is_word, reads_as_words, runs};
-use super::find::{self, Span, kind};
+use crate::redact::find::shape::{is_base64, is_word, reads_as_words, runs};
+use crate::redact::find::{self, Span, kind};
 
+/// While no block is open, lines without this text need not be read.
+pub const MARK: &str = "PRIVATE KEY";
 /// A base64 run of this length that is not made of words is key material, wherever in its line.
 const BODY_LENGTH: usize = 16;
 /// Blank and header lines in a row that a block survives.
 const LONGEST_GAP: u8 = 8;
 const HEADERS: [&str; 6] = ["Proc-Type:", "DEK-Info:", "Version:", "Comment:", "Charset:", "Hash:"];
 
-static LABEL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(KeyBlocks::MARK));
+static LABEL: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(MARK));
 
 /// Tells which lines are the body of a private key. It must see the lines in order.
 #[derive(Debug, Clone, Copy, Default)]
@@ -27,37 +28,14 @@ pub struct KeyBlocks {
 }
 
 impl KeyBlocks {
-    /// While no block is open, lines without this text need not be shown to [`Self::hides`].
-    pub const MARK: &str = "PRIVATE KEY";
-
-    /// What stands for a line that [`Self::hides`].
-    pub const HIDDEN: &str = "[REDACTED:private_key:0]";
-
     pub fn is_open(&self) -> bool {
         self.open
     }
 
-    /// Whether `line` is key material. The BEGIN and END lines are not; a key that shares their line is
-    /// found by the redactor.
-    #[inline]
-    pub fn hides(&mut self, line: &[u8]) -> bool {
-        (self.open || LABEL.find(line).is_some()) && self.step(&Plain::new(line).text).is_some()
-    }
-
-    /// Adds the key material in `text`, which has no colour codes and starts at the start of a line.
-    pub(super) fn find(&mut self, text: &[u8], spans: &mut Vec<Span>) {
-        let mut start = 0;
-        while start < text.len() {
-            if !self.open {
-                let Some(label) = LABEL.find(&text[start..]) else { return };
-                start += memchr::memrchr(b'\n', &text[start..start + label]).map_or(0, |at| at + 1);
-            }
-            let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |at| start + at);
-            let line = &text[start..end];
-            let found = self.step(line).into_iter().chain(inline_keys(line));
-            spans.extend(found.map(|key| Span::new(find::shifted(key, start), kind::PRIVATE_KEY)));
-            start = end + 1;
-        }
+    /// Adds the key material in the next line.
+    pub fn read(&mut self, line: &[u8], spans: &mut Vec<Span>) {
+        let found = self.step(line).into_iter().chain(inline_keys(line));
+        spans.extend(found.map(|key| Span::new(key, kind::PRIVATE_KEY)));
     }
 
     /// Moves past one line, and returns the part of it that continues an open block.
@@ -138,7 +116,7 @@ fn marker_start(line: &[u8], label: usize) -> usize {
 }
 
 fn begins_block(line: &[u8], label: usize) -> bool {
-    let after = &line[label + KeyBlocks::MARK.len()..];
+    let after = &line[label + MARK.len()..];
     let after = after.strip_prefix(b" BLOCK").unwrap_or(after);
     memmem::find(&line[marker_start(line, label)..label], b"BEGIN ").is_some()
         && after.trim_ascii_start().starts_with(b"-")
