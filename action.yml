@@ -7,6 +7,11 @@ branding:
 inputs:
   log:
     description: Logs, reports or folders of them in the workspace, one a line. If empty, the failed jobs' logs are fetched.
+  outcome:
+    description: The outcome of the step that wrote them, if it has continue-on-error. Several are set apart by spaces.
+  job-status:
+    description: How the job has gone so far. A job that has failed is red, whatever its logs show.
+    default: ${{ job.status }}
   repo:
     description: The checkout in which to look for owners and suspects.
     default: .
@@ -31,10 +36,12 @@ inputs:
   state:
     description: A postgres:// URL or a SQLite file for the history. If empty, it is kept in the Actions cache.
   history-key:
-    description: Sets apart the cached histories of one job, such as those of a matrix's legs.
+    description: Sets apart the histories of jobs that differ in nothing else, such as the calls of a reusable workflow.
+  matrix:
+    description: The values that tell this job from the others of its matrix.
     default: ${{ toJSON(matrix) }}
   token:
-    description: The token for fetching logs and for the comment.
+    description: The token for the job's steps, for fetching logs and for the comment.
     default: ${{ github.token }}
   binary:
     description: A hound to use instead of installing one, as a path in the workspace or a command on the PATH.
@@ -85,12 +92,15 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_STATE: ${{ inputs.state }}
         INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_OUTCOME: ${{ inputs.outcome }}
+        INPUT_JOB_STATUS: ${{ inputs.job-status }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_HISTORY_KEY: ${{ inputs.history-key }}
         # Read in the first step, since it can name another action once one has run.
         ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
         TRIGGERING_WORKFLOW: ${{ github.event.workflow_run.name }}
         BRANCH: ${{ github.event.workflow_run.head_branch || github.head_ref || github.ref_name }}
-        BASE_BRANCH: ${{ github.event.workflow_run.pull_requests[0].base.ref || github.base_ref || github.event.repository.default_branch }}
+        BASE_BRANCH: ${{ github.event.workflow_run.pull_requests[0].base.ref || github.event.pull_request.base.ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
 
     - name: Restore the binary
       if: steps.plan.outputs.binary-key != ''
@@ -122,7 +132,9 @@ runs:
       with:
         path: ${{ steps.plan.outputs.history-folder }}
         key: ${{ steps.plan.outputs.history-key }}
-        restore-keys: ${{ steps.plan.outputs.branch-prefix }}
+        restore-keys: |
+          ${{ steps.plan.outputs.branch-prefix }}
+          ${{ steps.plan.outputs.earlier-branch-prefix }}
 
     # An entry can be restored only to the path that it was saved from.
     - name: Set it aside
@@ -139,7 +151,9 @@ runs:
       with:
         path: ${{ steps.plan.outputs.history-folder }}
         key: ${{ steps.plan.outputs.history-key }}
-        restore-keys: ${{ steps.plan.outputs.base-prefix }}
+        restore-keys: |
+          ${{ steps.plan.outputs.base-prefix }}
+          ${{ steps.plan.outputs.earlier-base-prefix }}
 
     - id: run
       name: Diagnose
@@ -157,6 +171,10 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_STATE: ${{ inputs.state }}
         INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_OUTCOME: ${{ inputs.outcome }}
+        INPUT_JOB_STATUS: ${{ inputs.job-status }}
+        INPUT_MATRIX: ${{ inputs.matrix }}
+        INPUT_HISTORY_KEY: ${{ inputs.history-key }}
         GH_TOKEN: ${{ inputs.token }}
 
     - name: Save the history

@@ -56,6 +56,18 @@ add_switch() {
   esac
 }
 
+# Adds the flag $1 for each word of $2.
+add_conclusions() {
+  local word words
+  read -r -d '' -a words <<<"${2//[,$'\r']/ }" || true
+  for word in ${words[@]+"${words[@]}"}; do
+    case $word in
+      success | failure | cancelled | skipped) arguments+=("--$1" "$word") ;;
+      *) die "The input $1 must be success, failure, cancelled or skipped, not: $word" ;;
+    esac
+  done
+}
+
 add_logs() {
   local line named=false
   while IFS=$' \t\r' read -r line; do
@@ -100,6 +112,9 @@ read_inputs() {
     *://*) die 'The input state is a URL, but not a postgres:// one.' ;;
     *) add_path state --state "$INPUT_STATE" ;;
   esac
+  add_conclusions job-status "$INPUT_JOB_STATUS"
+  add_conclusions outcome "$INPUT_OUTCOME"
+  [ -n "$INPUT_LOG" ] || [ -z "$INPUT_OUTCOME" ] || die 'The input outcome needs the input log.'
   add_logs
   choose_binary
 }

@@ -21,13 +21,21 @@ plan_binary() {
 
 # Each job and each leg of a matrix has entries of its own, since of two that run at once only one would be restored.
 plan_history() {
-  local job own base
-  job=hound-history-1-$(digest "$GITHUB_WORKFLOW" "$TRIGGERING_WORKFLOW" "$GITHUB_JOB" "$INPUT_HISTORY_KEY")
-  own=$job-$(digest "$BRANCH")- base=$job-$(digest "${BASE_BRANCH:-$BRANCH}")-
+  local names job earlier own base
+  names=("$GITHUB_WORKFLOW" "$TRIGGERING_WORKFLOW" "$GITHUB_JOB")
+  job=hound-history-2-$(digest "${names[@]}" "$RUNNER_OS" "$RUNNER_ARCH" "$INPUT_MATRIX" "$INPUT_HISTORY_KEY")
+  # Version 0.1.0 saved under this name. It is restored until there is an entry under the one above.
+  earlier=hound-history-1-$(digest "${names[@]}" "${INPUT_HISTORY_KEY:-$INPUT_MATRIX}")
+  base=${BASE_BRANCH:-$BRANCH}
+  own=$(digest "$BRANCH")- base=$(digest "${base#refs/heads/}")-
   output history-folder "$(scratch history)"
-  output history-key "$own$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$RANDOM$RANDOM"
-  output base-prefix "$base"
-  if [ "$own" != "$base" ]; then output branch-prefix "$own"; fi
+  output history-key "$job-$own$GITHUB_RUN_ID-$GITHUB_RUN_ATTEMPT-$RANDOM$RANDOM"
+  output base-prefix "$job-$base"
+  output earlier-base-prefix "$earlier-$base"
+  if [ "$own" != "$base" ]; then
+    output branch-prefix "$job-$own"
+    output earlier-branch-prefix "$earlier-$own"
+  fi
   mkdir -p "$(scratch history)"
 }
 

@@ -5,6 +5,8 @@ source "$GITHUB_ACTION_PATH/action/common.sh"
 source "$GITHUB_ACTION_PATH/action/inputs.sh"
 
 read_inputs
+export HOUND_MATRIX=$INPUT_MATRIX
+if [ -n "$INPUT_HISTORY_KEY" ]; then export HOUND_LEG=$INPUT_HISTORY_KEY; fi
 if [ -n "$INPUT_STATE" ]; then exec "$hound" "${arguments[@]}"; fi
 
 store=$(scratch history/hound.sqlite3)

@@ -17,9 +17,10 @@ use crate::forge::{Forge, is_url};
 use crate::gate::GateReport;
 use crate::model::RunStatus;
 use crate::pipeline::gate::{self, GateRequest};
-use crate::pipeline::publish::{self, Commented};
+use crate::pipeline::publish::{self, Commented, Told};
+use crate::pipeline::statement::status_of;
 use crate::pipeline::{self, Outcome, Progress, Request, folders, run_store};
-use crate::redact::{Policy, Redacted, Redactor};
+use crate::redact::{Redacted, Redactor};
 use crate::render::ci::Findings;
 use crate::render::{self, escape};
 
@@ -48,6 +49,14 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
 
+    /// How this job has gone so far, such as GitHub's job.status [default: what the CI service says]
+    #[arg(long, value_name = "STATUS", value_parser = conclusion)]
+    job_status: Option<String>,
+
+    /// How a step that wrote the inputs ended: success, failure, cancelled or skipped; may be repeated
+    #[arg(long, value_name = "OUTCOME", value_parser = conclusion, requires = "paths")]
+    outcome: Vec<String>,
+
     /// Store the runs here [default: hound-output]
     #[arg(long, alias = "out", value_name = "DIR")]
     output_dir: Option<PathBuf>,
@@ -59,6 +68,14 @@ pub struct Args {
     send: SendArgs,
 }
 
+/// A script passes an unset variable as empty text, and GitLab's `CI_JOB_STATUS` is `running` before `after_script`.
+fn conclusion(text: &str) -> anyhow::Result<String> {
+    let word = text.trim();
+    let says_nothing = word.is_empty() || word.eq_ignore_ascii_case("running");
+    ensure!(says_nothing || status_of(word).is_some(), "must be success, failure, cancelled or skipped");
+    Ok(if says_nothing { String::new() } else { word.to_owned() })
+}
+
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let is_file = |path: &PathBuf| path.as_os_str() != "-" && !is_url(path);
     ensure!(
@@ -66,6 +83,12 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         "--policy needs the test results as files; name them"
     );
     let (config, project) = args.analysis.config.load()?;
+    let job = CiJob::detect();
+    let job_status = args.job_status.as_deref().filter(|status| !status.is_empty());
+    let told = Told { job_status, outcomes: &args.outcome, has_gate: args.policy.is_some() };
+    // A fetched log comes with its own job's conclusion.
+    let has_files = args.paths.iter().any(|path| !is_url(path));
+    let statement = has_files.then(|| publish::statement(&job, &told, &config)).flatten();
     let gate = args.policy.map(|policy| GateRequest {
         policy: Some(policy),
         config: args.analysis.config.config.clone(),
@@ -73,20 +96,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         ..GateRequest::default()
     });
     let request = args.analysis.request(args.output_dir, DEFAULT_OUTPUT_DIR.into(), &config, &project)?;
-    let request = Request { own_run: args.paths.is_empty(), paths: args.paths, ..request };
+    let request = Request { own_run: args.paths.is_empty(), paths: args.paths, statement, ..request };
     let outcome = pipeline::analyze(&request, &config, &Progress::default())?;
     console::remarks(&outcome);
 
-    let job = CiJob::detect();
     let gate = gate.map(|gate| run_gate(gate, &request, &config, &job, &outcome)).transpose();
-    let unexplained = unexplained(&job, &request, &outcome);
-    unexplained.iter().for_each(console::warn);
-    let problems: Vec<_> = outcome.bad_inputs.iter().cloned().chain(unexplained.clone()).collect();
     let jobs = outcome.fetched.iter().flat_map(|run| &run.jobs);
     let links: HashMap<_, _> = jobs.map(|job| (job.name.clone(), job.url.clone())).collect();
     let findings = Findings {
         runs: &outcome.runs,
-        problems: &problems,
+        problems: &outcome.bad_inputs,
         gate: gate.as_ref().ok().and_then(Option::as_ref),
         links: &links,
     };
@@ -96,18 +115,18 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     outcome.bad_inputs.iter().chain(&outcome.internal_errors).for_each(console::error);
     results.extend(args.comment.then(|| comment(&request, &config, &job, findings, &outcome)));
     let undelivered = args.send.deliver(&outcome, &request, &config);
-    let verdict = undelivered.max(exit_code(&outcome, findings, args.fail, unexplained.is_some()));
+    let verdict = undelivered.max(exit_code(&outcome, findings, args.fail));
     let errors = results.into_iter().filter_map(Result::err).chain(gate.err());
     let codes = errors.map(|error| exit::report(&error));
     Ok(codes.fold(verdict, Exit::max))
 }
 
-fn exit_code(outcome: &Outcome, findings: Findings, fail: bool, is_unexplained: bool) -> Exit {
+fn exit_code(outcome: &Outcome, findings: Findings, fail: bool) -> Exit {
     let status = outcome.status();
     let is_red = status == RunStatus::Failed;
     if !outcome.internal_errors.is_empty() {
         Exit::Internal
-    } else if findings.block().is_some() || fail && (is_red || is_unexplained) {
+    } else if findings.block().is_some() || fail && is_red {
         Exit::FailureFound
     } else if status != RunStatus::Unfinished {
         Exit::Success
@@ -148,24 +167,13 @@ fn run_gate(
         candidate_ref: "HEAD".to_owned(),
         output_dir: folders::with_store(Some(&request.output_dir)).to_owned(),
         labels: request.labels.clone(),
+        statement: request.statement.clone(),
         repo_dir,
         ..gate
     };
     let report = gate::run(&gate, &Progress::default()).context("the gate could not run")?.value;
     let mut redactor = Redactor::new(&config.redaction_policy()?.with_values(&request.secrets));
     Ok(redactor.seal(report.into_inner()))
-}
-
-/// The CI service knows of a failure that the files do not show.
-fn unexplained(job: &CiJob, request: &Request, outcome: &Outcome) -> Option<Redacted> {
-    let is_red =
-        matches!(job.run.conclusion.as_str(), "failure" | "failed" | "timed_out" | "startup_failure");
-    let is_shown = request.own_run || outcome.runs.iter().any(|run| run.report.failed());
-    let text = format!(
-        "the {} failed, but its inputs show no failure",
-        if job.is_follow_up { "run" } else { "job" }
-    );
-    (is_red && !is_shown).then(|| Redactor::new(&Policy::standard()).text(&text))
 }
 
 fn print(findings: Findings) -> anyhow::Result<()> {
@@ -215,12 +223,13 @@ fn comment(
 ) -> anyhow::Result<()> {
     let fetched = outcome.fetched.last().filter(|_| request.own_run);
     let is_green = findings.is_green() && findings.block().is_none();
+    let is_red = outcome.status().needs_attention() || findings.block().is_some();
     let findings = Findings { runs: outcome.redacted_runs(), ..findings };
     match publish::comment(request, config, job, findings, fetched) {
         Ok(Commented::Skipped(why)) if !is_green => note(job, &format!("no comment: {why}")),
         Ok(_) => Ok(()),
         // A forge's bad day must not turn a green run red.
-        Err(error) if is_green => {
+        Err(error) if !is_red => {
             note(job, &format!("an earlier comment may still show a failure: {error:#}"))
         }
         Err(error) => Err(error.context(Internal("cannot update the comment".to_owned()))),

@@ -1,16 +1,13 @@
 //! `hound client`
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, ensure};
-use flate2::Compression;
-use flate2::read::GzEncoder;
+use anyhow::{anyhow, ensure};
 use serde_json::Value;
 
 use super::analysis_args::source_class;
+use super::options::ConfigArgs;
 use super::state_args::RunArgs;
 use super::{Exit, Internal, console, serve};
 use crate::context::ci::CiJob;
@@ -18,21 +15,18 @@ use crate::context::sidecar::{self, Sidecar, SidecarError};
 use crate::http::{Url, encode};
 use crate::model::SourceClass;
 use crate::pipeline::memory::RunLabels;
-use crate::redact::{Policy, Redactor};
+use crate::redact::Redactor;
 use crate::render::{self, escape};
-use crate::server::Submission;
 use crate::server::client::{Client, ClientError};
+use crate::server::{Submission, redacted_copy};
 use crate::store::time_text;
-
-/// The most that any server takes.
-const MAX_UPLOAD_MIB: u64 = 512;
 
 #[derive(clap::Subcommand)]
 #[command(
     after_help = "Exit codes: 0 success, whatever the report says, 2 bad usage or input, 3 failed job or server error."
 )]
 pub enum Command {
-    /// Queue a local file, or one that the server has
+    /// Queue a redacted copy of a local file or folder, or a file that the server has
     Submit(Box<Submit>),
     /// Show a job as it is now
     Inspect(OneJob),
@@ -106,7 +100,7 @@ pub struct Waiting {
 
 #[derive(clap::Args)]
 pub struct Submit {
-    /// A log, report, .gz or .zip file to upload, or - for standard input
+    /// A log, report, .gz or .zip file or folder to upload, or - for standard input
     #[arg(required_unless_present = "log", conflicts_with = "log")]
     file: Option<PathBuf>,
     /// In place of FILE, a path under the server's log root
@@ -131,6 +125,8 @@ pub struct Submit {
     waiting: Waiting,
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    config: ConfigArgs,
     #[command(flatten)]
     run: RunArgs,
 }
@@ -222,31 +218,17 @@ fn submit(args: Submit) -> anyhow::Result<Exit> {
     }
     let mut content = None;
     if let Some(path) = &args.file {
-        content = Some(read(path).with_context(|| path.display().to_string())?);
-        describe(path, sidecar_of(path)?, &job, &mut submission);
+        let policy = args.config.load()?.0.redaction_policy()?;
+        let token = Some(&client.token).filter(|token| token.len() >= serve::MASKED_TOKEN_BYTES);
+        let mut redactor = Redactor::new(&policy.with_values(token));
+        let sidecar = if path.is_dir() { None } else { sidecar_of(path)? };
+        describe(path, sidecar, &job, &mut submission, &mut redactor);
+        submission = redactor.seal(submission).into_inner();
+        content = Some(redacted_copy(path, redactor, submission.exit_code.is_some())?);
     }
     let accepted = client.submit(&submission, content, key)?;
     let id = accepted["job_id"].as_str().and_then(|id| job_id(id).ok()).ok_or(ClientError::NotHound)?;
     if args.wait { wait(&args.server, &id, &args.waiting) } else { args.server.print(&accepted, || id) }
-}
-
-/// Compressed, unless it is already.
-fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    ensure!(!path.is_dir(), "is a directory; upload a zip of it");
-    let mut file: Box<dyn Read> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let (mut magic, mut content) = (Vec::new(), Vec::new());
-    file.by_ref().take(4).read_to_end(&mut magic)?;
-    file = Box::new(io::Cursor::new(magic.clone()).chain(file));
-    if !crate::ingest::is_compressed(&magic) {
-        file = Box::new(GzEncoder::new(file, Compression::fast()));
-    }
-    file.take((MAX_UPLOAD_MIB << 20) + 1).read_to_end(&mut content)?;
-    ensure!(
-        content.len() as u64 <= MAX_UPLOAD_MIB << 20,
-        "is larger than {MAX_UPLOAD_MIB} MiB, even compressed"
-    );
-    Ok(content)
 }
 
 fn sidecar_of(log: &Path) -> anyhow::Result<Option<Sidecar>> {
@@ -262,15 +244,21 @@ fn sidecar_of(log: &Path) -> anyhow::Result<Option<Sidecar>> {
 }
 
 /// Fills what the flags leave open from the file's sidecar and this CI job, which the server cannot see.
-fn describe(path: &Path, sidecar: Option<Sidecar>, job: &CiJob, submission: &mut Submission) {
-    let name = path.file_name().filter(|_| path != "-").map_or("stdin".into(), |name| name.to_string_lossy());
+fn describe(
+    path: &Path,
+    sidecar: Option<Sidecar>,
+    job: &CiJob,
+    submission: &mut Submission,
+    redactor: &mut Redactor,
+) {
+    let name = upload_name(path);
     submission.exit_code = sidecar.as_ref().and_then(|it| it.exit_code).filter(|&code| code != 0);
     let sidecar = sidecar.unwrap_or_default();
     let exit = sidecar.exit_for(path, path.metadata().ok().map(|file| file.len()));
     // Without an exit code, the command tells the server that it has not ended.
     if let Some(command) = sidecar.command.as_ref().filter(|_| exit.is_some() || sidecar.is_unfinished()) {
-        // The server would not know half a secret.
-        let command = Redactor::new(&Policy::of_environment()).scrub(command);
+        // Before it is clipped, since half a secret cannot be recognised.
+        let command = redactor.scrub(command);
         submission.command = Some(escape::clip(&command, 200).into_owned());
         submission.exit_code = exit.map(|exit| exit.code.into());
     }
@@ -278,19 +266,31 @@ fn describe(path: &Path, sidecar: Option<Sidecar>, job: &CiJob, submission: &mut
     let context = sidecar.into_context(job);
     let run = context.run;
     // One job may upload several files, and a pass in one says nothing of another.
-    let job_name = (!run.job_name.is_empty()).then(|| [&*run.workflow, &run.job_name, &name].join(" / "));
+    let parts = [&*run.workflow, &run.job_name, &run.leg, &name].into_iter().filter(|part| !part.is_empty());
+    let is_named = !run.job_name.is_empty() || !run.leg.is_empty();
+    let job_name = is_named.then(|| parts.collect::<Vec<_>>().join(" / "));
     submission.attempt = submission.attempt.or(run.attempt.filter(|_| submission.run_id.is_none()));
     for (field, found) in [
         (&mut submission.run_id, Some(run.run_id)),
-        (&mut submission.job_name, job_name.map(|it| it.trim_start_matches(" / ").to_owned())),
+        (&mut submission.job_name, job_name),
         // `hound log` notes what is checked out, whatever has been changed since that commit.
         (&mut submission.commit, Some(run.commit_sha).filter(|_| !is_local)),
         (&mut submission.branch, Some(run.branch).filter(|_| !is_local)),
         (&mut submission.environment, Some(context.deployment.environment)),
         (&mut submission.base_branch, job.target_branch.clone().or_else(|| job.default_branch.clone())),
-        (&mut submission.name, Some(name.into_owned())),
+        (&mut submission.name, Some(name)),
     ] {
         *field = field.take().or(found.filter(|text| !text.is_empty()));
+    }
+}
+
+/// A folder's ends in `/`.
+fn upload_name(path: &Path) -> String {
+    let last = |path: &Path| path.file_name().map(|name| name.to_string_lossy().into_owned());
+    if path != "-" && path.is_dir() {
+        last(&path.canonicalize().unwrap_or_default()).unwrap_or_else(|| "upload".to_owned()) + "/"
+    } else {
+        last(path).filter(|_| path != "-").unwrap_or_else(|| "stdin".to_owned())
     }
 }
 

@@ -101,6 +101,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let request = GateRequest {
+        statement: None,
         paths: args.paths,
         repo_dir: args.repo_dir,
         baseline_ref: args.baseline_ref,

@@ -20,7 +20,7 @@ use crate::server::{self, Format, Level, Log, Settings};
 use crate::store::Access;
 
 /// A shorter token is too much like a word to be masked wherever it appears.
-const MASKED_TOKEN_BYTES: usize = 16;
+pub const MASKED_TOKEN_BYTES: usize = 16;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,9 +40,9 @@ pub struct Args {
     #[arg(long)]
     token: Option<String>,
 
-    /// Clients may name the files under this directory
-    #[arg(long, value_name = "DIR", default_value = ".")]
-    log_root: PathBuf,
+    /// Clients may name the files under this directory [default: they can only upload]
+    #[arg(long, value_name = "DIR")]
+    log_root: Option<PathBuf>,
 
     /// Keep a copy of each job's report here, and by default the store
     #[arg(long, alias = "out", value_name = "DIR", default_value = "hound-server-output")]
@@ -99,9 +99,11 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
         args.host
     );
     let token = token(args.token)?;
-    let log_root = args.log_root.canonicalize().ok().filter(|root| root.is_dir());
-    let log_root =
-        log_root.with_context(|| format!("{}: --log-root is not a directory", args.log_root.display()))?;
+    let log_root = args.log_root.map(|given| {
+        let root = given.canonicalize().ok().filter(|root| root.is_dir());
+        root.with_context(|| format!("{}: --log-root is not a directory", given.display()))
+    });
+    let log_root = log_root.transpose()?;
     if let Some(root) = args.repo_root {
         ensure!(root.is_dir(), "{}: --repo-root is not a directory", root.display());
         args.analysis.config.repo_dir = Some(root);

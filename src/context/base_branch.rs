@@ -43,9 +43,15 @@ impl BaseBranch {
         branch.map_or_else(|| self.find(job, directory), str::to_owned)
     }
 
+    /// As the user or the CI service names it.
+    pub fn stated(&self, job: &CiJob) -> Option<String> {
+        [&self.flag, &job.target_branch, &self.setting, &job.default_branch]
+            .into_iter()
+            .find_map(Clone::clone)
+    }
+
     fn named(&self, job: &CiJob, by_git: impl FnOnce() -> Option<String>) -> String {
-        let stated = [&self.flag, &job.target_branch, &self.setting, &job.default_branch];
-        let name = stated.into_iter().find_map(Clone::clone).or_else(by_git);
+        let name = self.stated(job).or_else(by_git);
         name.as_deref().map_or(DEFAULT, branch_name).to_owned()
     }
 }

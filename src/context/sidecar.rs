@@ -111,6 +111,11 @@ impl Sidecar {
         }
     }
 
+    /// The CI service's word for how the job ended, or nothing.
+    pub fn conclusion(&self) -> &str {
+        &self.run.conclusion
+    }
+
     pub fn command_exit(&self) -> Option<CommandExit> {
         // Windows reports crashes as unsigned 32-bit codes.
         Some(CommandExit { command: self.command.clone()?, code: self.exit_code? as i32 })

@@ -30,6 +30,7 @@ mod report;
 mod rerun;
 mod rollout;
 mod silence;
+mod stated;
 mod test_name;
 mod wording;
 
@@ -43,4 +44,5 @@ pub use outline::Outline;
 pub use pairing::{Log, log_of};
 pub use report::{NamedReport, Reported};
 pub use rollout::{Sighted, awaited, weigh};
+pub use stated::{StatedFailure, with_stated};
 pub use test_name::{TestIndex, TestName, is_test_file};

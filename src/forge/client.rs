@@ -47,6 +47,15 @@ impl Client {
         Ok(client)
     }
 
+    /// For the repository whose CI runs the job.
+    pub fn of_own_run(forge: Forge, config: &Config) -> Result<Self, SettingsError> {
+        let variables = match forge {
+            Forge::GitHub => ["GITHUB_REPOSITORY"].as_slice(),
+            Forge::GitLab => &["CI_PROJECT_ID", "CI_PROJECT_PATH"],
+        };
+        Self::of_job(forge, config, variables)
+    }
+
     /// `shop/cart`, or a GitLab project's number.
     pub fn with_repository(mut self, name: &str) -> Self {
         self.settings.repository = Some(name.to_owned());

@@ -4,9 +4,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::run::{BASELINE_RUNS, LISTED_RUNS};
-use super::{CiRun, Client, ForgeError, Job, JobState, Target};
+use super::{CiRun, Client, ForgeError, Job, JobState, Reason, Target};
 use crate::context::ci::CiJob;
 use crate::http::encode;
+use crate::model::Kind;
+
+/// The runner keeps 50 of a job's own annotations, and the service adds a few.
+const MAX_ANNOTATIONS: usize = 100;
 
 #[derive(Deserialize)]
 struct ListedJob {
@@ -17,11 +21,15 @@ struct ListedJob {
     html_url: Option<String>,
     conclusion: Option<String>,
     runner_name: Option<String>,
+    started_at: Option<String>,
+    completed_at: Option<String>,
     steps: Option<Vec<Step>>,
 }
 
 #[derive(Deserialize)]
 struct Step {
+    #[serde(default)]
+    name: String,
     conclusion: Option<String>,
 }
 
@@ -41,7 +49,11 @@ pub fn run(client: &Client, target: Target) -> Result<CiRun, ForgeError> {
     Ok(CiRun {
         id,
         state: state(run["conclusion"].as_str()),
-        reason: (context.conclusion == "startup_failure").then(|| "its workflow could not start".to_owned()),
+        reason: match context.conclusion.as_str() {
+            "startup_failure" => Some("its workflow could not start".to_owned()),
+            "action_required" => Some("it awaits approval".to_owned()),
+            _ => None,
+        },
         context,
         target_branch,
         from_fork,
@@ -78,19 +90,32 @@ pub fn earlier_runs(
     listed.filter_map(|it| it.map(earlier_id).transpose()).take(BASELINE_RUNS).collect()
 }
 
-/// A lost runner leaves no log, only an annotation. A job's id is also that of its check run.
-pub fn reason(client: &Client, job: &Job) -> Option<String> {
-    let path = client.in_repository(&format!("/check-runs/{}/annotations", job.id)).ok()?;
-    let annotations: Vec<Value> = client.get(&path).ok()?;
-    let failure = annotations.iter().find(|it| it["annotation_level"] == "failure")?;
-    Some(failure["message"].as_str()?.lines().next()?.to_owned())
+/// A job that hit `timeout-minutes` is listed as cancelled, and one that lost its runner has no log. Only an annotation
+/// says what happened. A job's id is also that of its check run.
+pub fn reason(client: &Client, job: &Job) -> Result<Option<Reason>, ForgeError> {
+    let path = client.in_repository(&format!("/check-runs/{}/annotations", job.id))?;
+    let annotations: Vec<Value> = client.list(&path).take(MAX_ANNOTATIONS).collect::<Result<_, _>>()?;
+    let failures = annotations.iter().filter(|annotation| annotation["annotation_level"] == "failure");
+    let reasons = failures.filter_map(|annotation| annotation["message"].as_str()?.lines().next());
+    let reasons = reasons.map(|text| Reason { kind: kind_of(text), text: text.to_owned() });
+    Ok(reasons.min_by_key(|reason| reason.kind == Kind::Unknown))
+}
+
+fn kind_of(annotation: &str) -> Kind {
+    if annotation.starts_with("The job ") && annotation.contains("has exceeded the maximum execution time") {
+        Kind::Timeout
+    } else if annotation.starts_with("The ") && annotation.contains("lost communication with the server") {
+        Kind::RunnerLost
+    } else {
+        Kind::Unknown
+    }
 }
 
 fn state(conclusion: Option<&str>) -> JobState {
     match conclusion {
         None | Some("action_required") => JobState::Unfinished,
         Some("success") => JobState::Passed,
-        Some("skipped" | "neutral") => JobState::Immaterial,
+        Some("skipped" | "neutral") => JobState::Skipped,
         Some("cancelled" | "stale") => JobState::Cancelled,
         Some(_) => JobState::Failed,
     }
@@ -98,11 +123,18 @@ fn state(conclusion: Option<&str>) -> JobState {
 
 impl From<ListedJob> for Job {
     fn from(job: ListedJob) -> Self {
-        let mut steps = job.steps.iter().flatten().map(|step| state(step.conclusion.as_deref()));
+        let steps_in = |wanted: JobState| {
+            let steps =
+                job.steps.iter().flatten().filter(move |step| state(step.conclusion.as_deref()) == wanted);
+            steps.map(|step| step.name.clone())
+        };
+        let failed_steps: Vec<_> = steps_in(JobState::Failed).collect();
+        let stopped_step = steps_in(JobState::Cancelled).next();
         let state = match state(job.conclusion.as_deref()) {
-            JobState::Unfinished if steps.any(|step| step == JobState::Failed) => JobState::Failing,
+            JobState::Unfinished if !failed_steps.is_empty() => JobState::Failing,
             state => state,
         };
+        let timed_out = job.conclusion.as_deref() == Some("timed_out");
         Self {
             id: job.id,
             name: job.name,
@@ -111,7 +143,12 @@ impl From<ListedJob> for Job {
             conclusion: job.conclusion.unwrap_or_default(),
             attempt: job.run_attempt,
             runner: job.runner_name.unwrap_or_default(),
-            reason: None,
+            reason: timed_out
+                .then(|| Reason { kind: Kind::Timeout, text: "it ended as `timed_out`".to_owned() }),
+            failed_steps,
+            stopped_step,
+            started_at: job.started_at.and_then(|time| time.parse().ok()),
+            ended_at: job.completed_at.and_then(|time| time.parse().ok()),
         }
     }
 }

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 
 use super::run::{BASELINE_RUNS, LISTED_RUNS};
-use super::{CiRun, Client, ForgeError, Job, JobState, Target};
+use super::{CiRun, Client, ForgeError, Job, JobState, Reason, Target};
 use crate::context::ci::GITLAB;
 use crate::http::encode;
-use crate::model::RunContext;
+use crate::model::{Kind, RunContext};
 
 /// GitLab nests child pipelines no deeper.
 const CHILD_LEVELS: usize = 2;
@@ -67,7 +67,8 @@ pub fn run(client: &Client, target: Target) -> Result<CiRun, ForgeError> {
         |it: &MergeRequest| it.source_project_id.is_some() && it.source_project_id == it.target_project_id;
     Ok(CiRun {
         id,
-        state: state(&pipeline.status),
+        // A manual job is optional, but a pipeline is `manual` only while it waits for one.
+        state: if pipeline.status == "manual" { JobState::Unfinished } else { state(&pipeline.status) },
         from_fork: number.is_some() && !request.as_ref().is_some_and(is_own),
         target_branch: request.as_ref().map(|it| it.target_branch.clone()),
         jobs: only.map_or_else(|| jobs(client, id), |job| Ok(vec![job]))?,
@@ -115,12 +116,14 @@ fn jobs_below(client: &Client, pipeline: u64, levels: usize) -> Result<Vec<Job>,
             .map_or(Ok(Vec::new()), |it| jobs_below(client, it.id, levels - 1))?;
         for child in &mut children {
             child.name = format!("{} / {}", trigger.name, child.name);
-            if trigger.state == JobState::Immaterial {
-                child.state = JobState::Immaterial;
+            if trigger.state == JobState::Tolerated && child.state == JobState::Failed {
+                child.state = JobState::Tolerated;
             }
         }
         if trigger.state == JobState::Failed && children.iter().all(|it| it.state != JobState::Failed) {
-            let elsewhere = started.and_then(|it| it.web_url).map(|url| format!("it started {url}"));
+            let elsewhere = started
+                .and_then(|it| it.web_url)
+                .map(|url| Reason { kind: Kind::Unknown, text: format!("it started {url}") });
             trigger.reason = elsewhere.or(trigger.reason);
             jobs.push(trigger);
         }
@@ -154,9 +157,14 @@ fn state(status: &str) -> JobState {
         "success" => JobState::Passed,
         "failed" => JobState::Failed,
         "canceled" | "canceling" => JobState::Cancelled,
-        "skipped" | "manual" => JobState::Immaterial,
+        "skipped" | "manual" => JobState::Skipped,
         _ => JobState::Unfinished,
     }
+}
+
+/// `runner_system_failure` is left out, since a change can cause it, as with an image that does not exist.
+fn kind_of(failure_reason: &str) -> Kind {
+    if failure_reason == "job_execution_timeout" { Kind::Timeout } else { Kind::Unknown }
 }
 
 impl From<ListedJob> for Job {
@@ -166,11 +174,17 @@ impl From<ListedJob> for Job {
             id: job.id,
             name: job.name,
             url: job.web_url.unwrap_or_default(),
-            state: if is_tolerated { JobState::Immaterial } else { state(&job.status) },
+            state: if is_tolerated { JobState::Tolerated } else { state(&job.status) },
             conclusion: job.status,
             attempt: None,
             runner: String::new(),
-            reason: job.failure_reason.map(|reason| reason.replace('_', " ")),
+            reason: job
+                .failure_reason
+                .map(|code| Reason { kind: kind_of(&code), text: code.replace('_', " ") }),
+            failed_steps: Vec::new(),
+            stopped_step: None,
+            started_at: None,
+            ended_at: None,
         }
     }
 }

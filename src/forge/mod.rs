@@ -15,6 +15,6 @@ mod thread;
 pub use client::{Client, persist};
 pub use error::{Effect, ForgeError};
 pub use link::{Link, is_url};
-pub use run::{CiRun, Job, JobState, Target};
+pub use run::{CiRun, Job, JobState, Reason, Target};
 pub use settings::{Forge, SettingsError};
 pub use thread::{ACTIONS_BOT, Comment, Thread};

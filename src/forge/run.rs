@@ -1,7 +1,11 @@
 //! A CI run and its jobs, in words that fit both forges.
 
+use jiff::Timestamp;
+
 use super::{Client, Forge, ForgeError, github, gitlab};
-use crate::model::RunContext;
+use crate::context::ci::{CiJob, var};
+use crate::diagnose::StatedFailure;
+use crate::model::{Kind, RunContext};
 
 /// Earlier runs whose jobs are listed in the search for passing ones: this many of any outcome, and then as
 /// many that passed.
@@ -46,8 +50,22 @@ pub struct Job {
     /// The service's own word for the state.
     pub conclusion: String,
     pub attempt: Option<u64>,
+    pub failed_steps: Vec<String>,
+    /// If the list of jobs gives it. [`Client::reason`] also asks for it.
+    pub reason: Option<Reason>,
+    /// The step that was running when the job was stopped.
+    pub(super) stopped_step: Option<String>,
     pub(super) runner: String,
-    pub(super) reason: Option<String>,
+    pub(super) started_at: Option<Timestamp>,
+    pub(super) ended_at: Option<Timestamp>,
+}
+
+/// The service's explanation of a job that did not pass.
+#[derive(Debug, Clone)]
+pub struct Reason {
+    /// `Unknown`, unless the job ran out of time or lost its runner.
+    pub kind: Kind,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,14 +75,46 @@ pub enum JobState {
     /// A step has failed, and the job is still running.
     Failing,
     Cancelled,
-    /// It did not run, or was allowed to fail.
-    Immaterial,
+    /// It failed, and was allowed to.
+    Tolerated,
+    /// It did not run, or gave no verdict.
+    Skipped,
+    /// The job that Hound itself runs in, which the run does not wait for.
+    Own,
     Unfinished,
 }
 
 impl Job {
-    pub fn is_on_runner(&self, name: &str) -> bool {
-        !name.is_empty() && self.runner == name
+    /// Finds the job that Hound runs in. GitHub tells a job neither its id nor its name, but a runner has one job at a time.
+    pub fn position_of_own(jobs: &[Self], own: &CiJob) -> Option<usize> {
+        let runner = var("RUNNER_NAME");
+        let running: Vec<_> = (0..jobs.len())
+            .filter(|&at| matches!(jobs[at].state, JobState::Unfinished | JobState::Failing))
+            .collect();
+        let only = |fits: &dyn Fn(&Self) -> bool| {
+            let mut fitting = running.iter().copied().filter(|&at| fits(&jobs[at]));
+            fitting.next().filter(|_| fitting.next().is_none())
+        };
+        only(&|job| job.id.to_string() == own.run.job_id || !runner.is_empty() && job.runner == runner)
+            .or_else(|| only(&|_| true).filter(|&at| runner.is_empty() || jobs[at].runner.is_empty()))
+    }
+
+    /// True also where the service gives no times.
+    pub fn ended_before(&self, other: &Self) -> bool {
+        self.ended_at.zip(other.started_at).is_none_or(|(end, start)| end <= start)
+    }
+}
+
+impl Reason {
+    /// `None` unless it names a cause.
+    pub fn stated(&self, forge: Forge, job: &Job) -> Option<StatedFailure> {
+        let what = match self.kind {
+            Kind::Timeout => "ran out of time",
+            Kind::RunnerLost => "lost its runner",
+            _ => return None,
+        };
+        let claim = format!("{forge} says that the job \"{}\" {what}: {}", job.name, self.text);
+        Some(StatedFailure { kind: self.kind, claim, step: job.stopped_step.clone() })
     }
 }
 
@@ -76,19 +126,13 @@ impl Client {
         }
     }
 
-    /// For each name that has one, the last job that passed before `run` on `branch`, or on the default branch.
-    pub fn last_green(
-        &self,
-        run: &CiRun,
-        branch: Option<&str>,
-        names: &[&str],
-    ) -> Result<Vec<Job>, ForgeError> {
-        let branch = branch.map_or_else(|| self.default_branch(), |name| Ok(name.to_owned()))?;
+    /// For each name that has one, the last job that passed before `run` on `branch`.
+    pub fn last_green(&self, run: &CiRun, branch: &str, names: &[&str]) -> Result<Vec<Job>, ForgeError> {
         let (mut found, mut seen) = (Vec::<Job>::new(), Vec::new());
         for passed_only in [false, true] {
             let earlier = match self.forge() {
-                Forge::GitHub => github::earlier_runs(self, run, &branch, passed_only)?,
-                Forge::GitLab => gitlab::earlier_runs(self, run, &branch, passed_only)?,
+                Forge::GitHub => github::earlier_runs(self, run, branch, passed_only)?,
+                Forge::GitLab => gitlab::earlier_runs(self, run, branch, passed_only)?,
             };
             for id in earlier {
                 if seen.contains(&id) {
@@ -107,31 +151,22 @@ impl Client {
         Ok(found)
     }
 
-    /// The one job of a run that is now running on this runner.
-    pub fn job_on_runner(&self, run: u64, runner: &str) -> Result<Option<Job>, ForgeError> {
-        let mut jobs = if runner.is_empty() { Vec::new() } else { self.jobs(run)? };
-        jobs.retain(|job| {
-            job.is_on_runner(runner) && matches!(job.state, JobState::Unfinished | JobState::Failing)
-        });
-        Ok(jobs.pop().filter(|_| jobs.is_empty()))
-    }
-
-    /// What the service says of a failed job, for when it has no log.
-    pub fn reason(&self, job: &Job) -> Option<String> {
-        match self.forge() {
-            Forge::GitHub => github::reason(self, job),
-            Forge::GitLab => job.reason.clone(),
+    pub fn reason(&self, job: &Job) -> Result<Option<Reason>, ForgeError> {
+        match (&job.reason, self.forge()) {
+            (None, Forge::GitHub) => github::reason(self, job),
+            (known, _) => Ok(known.clone()),
         }
     }
 
-    fn jobs(&self, run: u64) -> Result<Vec<Job>, ForgeError> {
+    /// Of the run's latest attempt.
+    pub fn jobs(&self, run: u64) -> Result<Vec<Job>, ForgeError> {
         match self.forge() {
             Forge::GitHub => github::jobs(self, &format!("/actions/runs/{run}")),
             Forge::GitLab => gitlab::jobs(self, run),
         }
     }
 
-    fn default_branch(&self) -> Result<String, ForgeError> {
+    pub fn default_branch(&self) -> Result<String, ForgeError> {
         #[derive(serde::Deserialize)]
         struct Repository {
             default_branch: String,

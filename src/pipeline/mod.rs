@@ -32,6 +32,7 @@ mod remote;
 mod report_file;
 pub mod results;
 pub mod run_store;
+pub mod statement;
 pub mod stored_runs;
 mod summary_files;
 mod trust;
@@ -65,6 +66,7 @@ use memory::{Memory, RunLabels, State};
 use read::Engine;
 use remote::Remote;
 use run_store::Batch;
+use statement::Statement;
 
 #[derive(Clone, Default)]
 pub struct Request {
@@ -72,6 +74,8 @@ pub struct Request {
     pub paths: Vec<PathBuf>,
     /// Also fetch the failed jobs' logs of the CI run that Hound is in, or that triggered it.
     pub own_run: bool,
+    /// How the work that wrote the inputs ended, as the CI service or an exit code tells it.
+    pub statement: Option<Statement>,
     pub output_dir: PathBuf,
     /// A directory that is left out of the inputs' names.
     pub unnamed_root: Option<PathBuf>,
@@ -212,13 +216,15 @@ fn process(
     let (mut runs, mut batch) = (Vec::new(), Batch::new(&request.output_dir, request.is_batch.into()));
     let remember = |state| Memory::new(state, request, config, posture.source_class, &job, gathered.traces);
     let memory = request.state.clone().map(remember);
-    if writes_runs && !gathered.readings.is_empty() {
+    if writes_runs && (!gathered.readings.is_empty() || request.statement.is_some()) {
         // The store may lie inside it. Writing a run says what is wrong, if anything is.
         let _ = run_store::prepare_root(&request.output_dir);
     }
     memory.iter().for_each(Memory::open_ahead);
     let mut revealers = Vec::new();
-    for reading in join::runs(gathered.readings, &engine) {
+    let mut readings = join::runs(gathered.readings, &engine);
+    statement::weigh(&mut readings, &gathered.sidecars, request.statement.as_ref(), &engine);
+    for reading in readings {
         revealers.extend(posture.policy.is_reversible().then(|| reading.redactor.clone()));
         let sidecar = gathered.sidecars.get(&reading.sources[0].path);
         let report = assembler.report(reading, sidecar.map(PathBuf::as_path), memory.as_ref());

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use super::memory::{Memory, RunLabels, State};
 use super::read::{Engine, Part, Reading};
 use super::report_file::Read;
-use super::{Posture, Progress, Request, draft, gather, join};
+use super::{Posture, Progress, Request, draft, gather, join, statement};
 use crate::config::{Config, Project};
 use crate::context::checkout;
 use crate::context::ci::CiJob;
@@ -67,7 +67,6 @@ pub fn read(request: &Request, config: &Config, progress: &Progress) -> anyhow::
         Engine { policy: posture.policy.clone(), rules: RuleSet::load(&request.rules)?, green: None };
     let gathered = gather::gather(request, &engine, progress);
     let problems = [gathered.bad_inputs, gathered.internal_errors].concat();
-    ensure!(problems.is_empty(), "{}", Redactor::new(&posture.policy).text(&problems.join("\n")));
 
     let (mut parts, mut others, mut files) = (Vec::new(), Vec::new(), HashMap::new());
     for part in gathered.readings {
@@ -87,7 +86,16 @@ pub fn read(request: &Request, config: &Config, progress: &Progress) -> anyhow::
         engine: &engine,
         components: Components::new(config.components())?,
     };
-    let runs = join::runs(parts, &engine).into_iter().map(|reading| {
+    let mut readings = join::runs(parts, &engine);
+    // A step that failed early leaves an empty log or no report, and its failure is the answer.
+    let failed_unseen =
+        statement::weigh(&mut readings, &gathered.sidecars, request.statement.as_ref(), &engine);
+    ensure!(
+        problems.is_empty() || failed_unseen,
+        "{}",
+        Redactor::new(&posture.policy).text(&problems.join("\n"))
+    );
+    let runs = readings.into_iter().map(|reading| {
         let mut own: Vec<_> = reading.sources.iter().filter_map(|it| files.remove_entry(&it.path)).collect();
         own.sort_by_key(|(_, (position, _))| *position);
         let sidecar = gathered.sidecars.get(&reading.sources[0].path);

@@ -2,14 +2,15 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use flate2::read::GzDecoder;
 
 use super::submission::{Options, relative_name};
 use super::{Server, folders};
-use crate::ingest::unpack::is_zip;
-use crate::model::{Meta, Report, RunStatus};
+use crate::ingest::unpack::{self, is_zip};
+use crate::model::RunStatus;
+use crate::pipeline::statement::Statement;
 use crate::pipeline::{self, Outcome, Progress, Request};
 use crate::redact::Redacted;
 use crate::render::{self, Run};
@@ -70,16 +71,17 @@ pub fn run(server: &Server, claim: &Claim) -> Ending {
     };
     let laid_out = folders::scratch(server).and_then(|scratch| {
         let root = scratch.path().join("in");
-        Ok((lay_out(&root.join(name), &claim.content, &options)?, root, scratch))
+        Ok((lay_out(&root.join(&name), &claim.content, &options)?, root, scratch))
     });
-    let (path, root, scratch) = match laid_out {
+    let (statement, root, scratch) = match laid_out {
         Ok(laid_out) => laid_out,
         Err(error) => {
             return Ending::failed(Fault::Machine, format!("cannot write to the output directory: {error}"));
         }
     };
     let mut request = Request {
-        paths: vec![path],
+        paths: vec![root.join(name)],
+        statement,
         output_dir: scratch.path().join("out"),
         unnamed_root: Some(root),
         ..server.settings.request.clone()
@@ -91,42 +93,44 @@ pub fn run(server: &Server, claim: &Claim) -> Ending {
     }
 }
 
-fn lay_out(path: &Path, content: &[u8], options: &Options) -> io::Result<PathBuf> {
+/// Writes the artifact to `path`, and gives what is known of its command and could not be put beside it.
+fn lay_out(path: &Path, content: &[u8], options: &Options) -> io::Result<Option<Statement>> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     let plain = if path.extension().is_some_and(|it| it == "gz") { &path.with_extension("") } else { path };
-    match options
-        .sidecar
-        .as_ref()
-        .filter(|_| !is_zip(content) && plain.extension().is_none_or(|it| it != "json"))
-    {
-        Some(sidecar) => {
-            fs::write(plain.with_extension("json"), sidecar.to_string())?;
-            // A command's log may be read again as it lies there.
-            io::copy(&mut GzDecoder::new(content), &mut File::create(path)?)?;
-        }
-        None => fs::write(path, content)?,
+    let takes_sidecar = !is_zip(content) && plain.extension().is_none_or(|extension| extension != "json");
+    if let Some(sidecar) = options.sidecar.as_ref().filter(|_| takes_sidecar) {
+        fs::write(plain.with_extension("json"), sidecar.to_string())?;
+        // A command's log may be read again as it lies there.
+        io::copy(&mut GzDecoder::new(content), &mut File::create(path)?)?;
+        return Ok(None);
     }
-    Ok(path.to_owned())
+    if options.is_folder() && is_zip(content) {
+        unzip(content, path)?;
+    } else {
+        fs::write(path, content)?;
+    }
+    Ok(options.statement())
 }
 
-fn incomplete(report: &Report) -> Report {
-    Report {
-        meta: Meta { status: Some(RunStatus::Unfinished), incomplete: true, ..report.meta.clone() },
-        ..report.clone()
+/// A context file counts only beside a log on disk, not in an archive.
+fn unzip(content: &[u8], folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    for (name, member) in unpack::members(content.to_vec()).map_err(io::Error::other)? {
+        let name = relative_name(&name)
+            .ok_or_else(|| io::Error::other(format!("{name} leads out of its folder")))?;
+        let path = folder.join(name);
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        io::copy(&mut member?, &mut File::create(path)?)?;
     }
+    Ok(())
 }
 
-fn ending(job: &str, outcome: Outcome, mut options: Options) -> Ending {
+fn ending(job: &str, outcome: Outcome, options: Options) -> Ending {
     let Outcome { mut runs, warnings, bad_inputs, internal_errors, .. } = outcome;
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0].id.clone());
     runs.sort_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.report.status()));
     for (number, run) in runs.iter_mut().enumerate() {
         (run.id, run.directory) = (folders::run_id(job, number), None);
-    }
-    // The pipeline heeds how a log's command ended, but not how an archive's did.
-    if let Some(doubt) = options.doubt().filter(|_| !render::status(&runs, true).needs_attention()) {
-        runs.iter_mut().for_each(|run| run.report = run.report.map(incomplete));
-        options.warnings.push(doubt);
     }
     let is_whole = bad_inputs.is_empty() && internal_errors.is_empty();
     let outcome = (!runs.is_empty()).then(|| match render::status(&runs, is_whole) {

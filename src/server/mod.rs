@@ -19,6 +19,7 @@ mod routes;
 mod signals;
 mod submission;
 mod submit;
+mod upload;
 mod worker;
 
 use std::collections::VecDeque;
@@ -34,6 +35,7 @@ use tokio::time::{sleep, timeout};
 
 pub use log::{Format, Level, Log};
 pub use submission::Submission;
+pub use upload::redacted_copy;
 
 use crate::config::Config;
 use crate::pipeline::Request;
@@ -53,8 +55,8 @@ const GRACE: Duration = Duration::from_secs(30);
 
 pub struct Settings {
     pub token: String,
-    /// Canonical.
-    pub log_root: PathBuf,
+    /// Canonical. Without one, clients can only upload.
+    pub log_root: Option<PathBuf>,
     pub workers: u32,
     pub max_queue: u32,
     pub rate_limit: u32,

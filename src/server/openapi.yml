@@ -29,7 +29,7 @@ paths:
       description: The query describes an upload. A JSON body has the same fields, with log in place of name.
       parameters:
         - { name: Idempotency-Key, in: header, schema: { type: string, minLength: 1, maxLength: 128 } }
-        - { name: name, in: query, schema: { type: string, default: upload }, description: The upload's file name }
+        - { name: name, in: query, schema: { type: string, default: upload }, description: "The upload's file name; one that ends in / makes a zip file stand for a folder" }
         - { name: offline, in: query, schema: &offline { type: boolean, description: Call no model } }
         - { name: repo, in: query, schema: &repo { enum: ["."], description: Use the server's --repo-root } }
         - name: source_class
@@ -53,7 +53,7 @@ paths:
               additionalProperties: false
               required: [log]
               properties:
-                log: { type: string, description: A path relative to the log root }
+                log: { type: string, description: "A path relative to --log-root, if the server has one" }
                 offline: *offline
                 repo: *repo
                 source_class: *class

@@ -68,9 +68,17 @@ impl Packer {
     fn archive(&mut self, name: &str, mut raw: Stream) -> Result<Vec<u8>, ApiError> {
         let mut whole = self.room();
         io::copy(&mut raw, &mut whole).map_err(|error| self.failed(name, error))?;
+        self.zip(name, unpack::members(whole.bytes).map_err(|error| bad(name, error))?)
+    }
+
+    pub fn zip(
+        &mut self,
+        name: &str,
+        members: impl Iterator<Item = (String, io::Result<Stream>)>,
+    ) -> Result<Vec<u8>, ApiError> {
         let mut zip = ZipWriter::new_stream(self.room());
         let options = SimpleFileOptions::default().compression_level(Some(1)).large_file(true);
-        for (member, raw) in unpack::members(whole.bytes).map_err(|error| bad(name, error))? {
+        for (member, raw) in members {
             let shown = format!("{name}/{member}");
             let file =
                 raw.and_then(|raw| unpack::unpack(&member, raw)).map_err(|error| bad(&shown, error))?;

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::error::{ApiError, Code};
 use crate::model::SourceClass;
 use crate::pipeline::Request;
+use crate::pipeline::statement::Statement;
 
 /// Of [`Options`]. Servers of two releases may share a queue, so a new field of a submission changes it.
 const VERSION: u64 = 1;
@@ -21,7 +22,7 @@ const MAX_FILE_NAME_BYTES: usize = 240;
 pub struct Submission {
     /// A file under the log root. Only in JSON.
     pub log: Option<String>,
-    /// An upload's file name.
+    /// An upload's file name. One that ends in `/` makes a zip file stand for a folder.
     pub name: Option<String>,
     pub offline: Option<bool>,
     pub repo: Option<String>,
@@ -52,15 +53,21 @@ impl Options {
         Self { version: VERSION, submission, sidecar: None, warnings: Vec::new() }
     }
 
-    /// Why an artifact that shows no failure is not green all the same.
-    pub fn doubt(&self) -> Option<String> {
-        let is_recorded = self.sidecar.as_ref().is_some_and(|it| !it["exit_code"].is_null());
-        match self.submission.exit_code {
-            Some(0) => None,
-            Some(code) => Some(format!("no failure was found, but the command exited with {code}")),
-            None => (self.submission.command.is_some() && !is_recorded)
-                .then(|| "no failure was found, but the command has no exit code".to_owned()),
+    /// How the command that wrote the artifact ended, for an artifact that can have no context file beside it.
+    pub fn statement(&self) -> Option<Statement> {
+        let sidecar = self.sidecar.as_ref()?;
+        let code = &sidecar["exit_code"];
+        match code.as_i64().or_else(|| code.as_str()?.trim().parse().ok()) {
+            // A code that lies beside a file may be older than the file.
+            Some(0) => self.submission.exit_code.map(|_| Statement::Passed),
+            Some(code) => Some(Statement::failed(format!("The command exited with {code}"))),
+            None => (!sidecar["command"].is_null())
+                .then(|| Statement::Unfinished("the command has no exit code".to_owned())),
         }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.submission.name.as_ref().is_some_and(|name| name.ends_with('/'))
     }
 
     pub fn is_newer(stored: &str) -> bool {

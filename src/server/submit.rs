@@ -121,13 +121,17 @@ impl Draft {
                 Code::InvalidRequest.because("the JSON must have log, a path in the log root, and no name")
             );
         };
+        let root = self.server.settings.log_root.clone().ok_or_else(|| {
+            Code::InvalidInput
+                .because("this server reads no path, since it has no --log-root; upload the file")
+        })?;
         let name = relative_name(log)
             .ok_or_else(|| Code::InvalidInput.because("log must be a relative path inside the log root"))?;
         // A repeated request gets its job, even if the file is gone by now.
         if let Some(settled) = self.foresee(self.identity(&submission)).await? {
             return Ok(settled);
         }
-        let (root, file) = (self.server.settings.log_root.clone(), name.clone());
+        let file = name.clone();
         let opened = spawn_blocking(move || (log_root::open(&root, &file), log_root::sidecar(&root, &file)));
         let (file, sidecar) = opened.await?;
         let (file, (sidecar, warning)) = (file?, sidecar?);

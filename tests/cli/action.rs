@@ -17,6 +17,7 @@ fn diagnoses_a_job_that_has_failed() {
     let runner = Runner::new();
     runner.write("red.log", RED_LOG).write("green.log", GREEN_LOG);
     let job = runner.push(&[
+        hound("green", json!({"log": "green.log", "fail": true})),
         json!({"run": "exit 1"}),
         hound("red", json!({"log": "green.log\nred.log\n", "out": "my reports"})),
         json!({"id": "read", "if": "always()", "run": "cat \"$REPORT\" \"$TICKET\"", "env": {
@@ -24,16 +25,23 @@ fn diagnoses_a_job_that_has_failed() {
             "TICKET": "${{ steps.red.outputs.ticket }}",
         }}),
         hound("failing", json!({"log": "red.log", "fail": true})),
-        hound("green", json!({"log": "green.log", "fail": true})),
+        hound("quiet", json!({"log": "green.log", "fail": true})),
     ]);
 
-    job.assert_outcomes(&[("red", true), ("read", true), ("failing", false), ("green", true)]);
+    job.assert_outcomes(&[
+        ("red", true),
+        ("read", true),
+        ("failing", false),
+        ("green", true),
+        ("quiet", false),
+    ]);
     let outputs = ["kind", "severity", "stage", "verdict", "retry_advised"].map(|it| job.output("red", it));
     assert_eq!(outputs, ["compilation_error", "high", "build", "unknown", "false"]);
     assert!(job.output("red", "report").contains("my reports/run-"));
     assert!(job.output("red", "dedup_key").starts_with("incident-"));
     assert_eq!(job.output("failing", "dedup_key"), job.output("red", "dedup_key"));
     assert_eq!(job.output("green", "kind"), "none");
+    assert_eq!(job.output("quiet", "kind"), "unknown");
     job.assert_says("::error file=src/cart.c,line=41");
 }
 

@@ -5,6 +5,7 @@ mod comment;
 mod fetch;
 pub mod forge;
 mod leg;
+mod status;
 
 use std::fs;
 use std::process::Command;

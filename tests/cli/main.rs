@@ -34,6 +34,8 @@ mod namesakes;
 mod output;
 mod owners;
 mod places;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres;
 mod provider;
 mod redact;
 mod report_status;

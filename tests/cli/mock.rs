@@ -20,6 +20,8 @@ pub struct Received {
     /// By lower-case name.
     pub headers: BTreeMap<String, String>,
     pub body: String,
+    /// The body, where it is not text.
+    pub bytes: Vec<u8>,
 }
 
 pub enum Answer {
@@ -144,6 +146,7 @@ fn read_request(stream: &mut TcpStream) -> Option<Received> {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
         return Some(Received {
+            bytes: bytes[start..].to_vec(),
             method: head.method?.to_owned(),
             path: path.to_owned(),
             query: pairs.map(|(name, value)| (decode(name), decode(value))).collect(),

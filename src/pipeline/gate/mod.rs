@@ -17,6 +17,7 @@ use super::assess::Assessor;
 use super::insights::Answer;
 use super::memory::{GitChange, RunLabels, State};
 use super::report_file::Read;
+use super::statement::Statement;
 use super::{Progress, Request, results};
 use crate::config::{Config, Project};
 use crate::context::checkout::{self, Diff};
@@ -56,6 +57,8 @@ pub struct GateRequest {
     pub state: Option<String>,
     pub output_dir: PathBuf,
     pub labels: RunLabels,
+    /// How the steps that wrote the results ended.
+    pub statement: Option<Statement>,
     pub report_only: bool,
 }
 
@@ -213,7 +216,8 @@ impl Gate<'_> {
                 path.display()
             );
         }
-        Ok(results::request(request.paths.clone(), project.clone(), checkout, state, labels))
+        let reading = results::request(request.paths.clone(), project.clone(), checkout, state, labels);
+        Ok(Request { statement: request.statement.clone(), ..reading })
     }
 
     fn is_edited(&self, path: &Path) -> bool {

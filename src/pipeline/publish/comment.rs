@@ -55,6 +55,12 @@ pub fn comment(
             Forge::GitLab => "a job that a fork started is read-only",
         });
     }
+    let has_news = findings.runs.iter().any(|run| run.report.status().needs_attention())
+        || !findings.problems.is_empty()
+        || findings.block().is_some();
+    if fetched.is_none() && !has_news && !findings.is_green() {
+        return skipped("the inputs show neither a failure nor a pass; give --job-status or --outcome");
+    }
     let variables = match forge {
         Forge::GitHub => ["GITHUB_REPOSITORY"].as_slice(),
         Forge::GitLab => &["CI_MERGE_REQUEST_PROJECT_ID", "CI_PROJECT_ID", "CI_PROJECT_PATH"],

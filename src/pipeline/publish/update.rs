@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::context::ci::{CiJob, var};
-use crate::forge::{CiRun, Client, Forge, JobState};
+use crate::forge::{CiRun, Client, Forge, Job, JobState};
 use crate::model::Report;
 use crate::pipeline::Request;
 use crate::pipeline::memory::digest;
 use crate::redact::Redactor;
-use crate::render::ci::{Cause, Entry, Findings, Reporter, Update, causes};
+use crate::render::ci::{Cause, Entry, Findings, Reporter, RunJobs, Update, causes};
 
 pub struct Speaker<'a> {
     pub client: &'a Client,
@@ -28,20 +28,33 @@ impl Speaker<'_> {
             (!causes.is_empty()).then(|| Entry { reporter, url: url.to_owned(), causes })
         };
         let (mut red, mut problems) = (Vec::new(), Vec::from_iter(findings.problems));
-        let (mut ended, mut running) = (Vec::new(), Vec::new());
+        let is_running = |job: &Job| matches!(job.state, JobState::Unfinished | JobState::Failing);
+        let has_ended = match run.state {
+            JobState::Passed | JobState::Failed => true,
+            // Hound's own run, or one that is held up: its jobs that have yet to start may not be listed.
+            JobState::Unfinished => run.jobs.iter().any(|job| job.state == JobState::Own),
+            _ => false,
+        };
+        let has_verdict = run.jobs.iter().any(|job| matches!(job.state, JobState::Passed | JobState::Failed));
+        let is_whole = has_ended && has_verdict && !run.jobs.iter().any(is_running);
+        let mut jobs = RunJobs { is_whole, ..RunJobs::default() };
         for job in &run.jobs {
             let reports = findings.runs.iter().map(|run| &*run.report);
             let mut causes = self.causes(reports.filter(|it| it.context.run.job_id == job.id.to_string()));
             let prefix = format!("{}: ", job.name);
             let own_problems = problems.extract_if(.., |problem| problem.starts_with(&prefix));
             causes.extend(own_problems.map(|problem| Cause::unexplained(&problem[prefix.len()..])));
+            if job.state == JobState::Passed || !causes.is_empty() {
+                jobs.settled.push(job.name.clone());
+            } else if job.state != JobState::Own {
+                jobs.unsettled.push(job.name.clone());
+            }
             red.extend(entry(&job.name, &job.url, causes));
-            if job.state == JobState::Unfinished { &mut running } else { &mut ended }.push(job.name.clone());
         }
         let mut rest: Vec<_> = problems.iter().map(|problem| Cause::unexplained(problem)).collect();
         rest.extend(findings.block().map(Cause::of_gate));
         red.extend(entry("", &run.context.run_url, rest));
-        Update { reporter: own, red, ended: Some(ended), running }
+        Update { reporter: own, red, jobs: Some(jobs) }
     }
 
     /// For the job that named the files.
@@ -51,7 +64,7 @@ impl Speaker<'_> {
             ["RUNNER_NAME", "RUNNER_TRACKING_ID"].map(var).into_iter().filter(|_| !self.job.is_follow_up);
         let (name, url) = self.name_and_page();
         let instance_id = digest(&runner.chain(paths).collect::<Vec<_>>())[..12].to_owned();
-        let reporter = Reporter { name, instance_id, ..self.reporter() };
+        let reporter = Reporter { name, instance_id, leg: self.job.leg.clone(), ..self.reporter() };
         let (findings, mut by_input) = (self.findings, BTreeMap::<&str, Vec<Cause>>::new());
         for report in findings.runs.iter().map(|run| &*run.report) {
             let input = if findings.runs.len() > 1 { report.meta.log_file.as_str() } else { "" };
@@ -68,7 +81,7 @@ impl Speaker<'_> {
                 url: url.clone(),
                 causes,
             });
-        Update { red: red.collect(), reporter, ended: None, running: Vec::new() }
+        Update { red: red.collect(), reporter, jobs: None }
     }
 
     fn causes<'a>(&mut self, reports: impl Iterator<Item = &'a Report>) -> Vec<Cause> {
@@ -100,8 +113,8 @@ impl Speaker<'_> {
         if self.client.forge() == Forge::GitLab || self.job.is_follow_up {
             return (given.unwrap_or_else(|| run.job_name.clone()), run.run_url.clone());
         }
-        let listed =
-            run.run_id.parse().ok().and_then(|id| self.client.job_on_runner(id, &var("RUNNER_NAME")).ok()?);
+        let mut jobs = run.run_id.parse().ok().and_then(|id| self.client.jobs(id).ok()).unwrap_or_default();
+        let listed = Job::position_of_own(&jobs, self.job).map(|at| jobs.swap_remove(at));
         let (name, url) = listed.map(|job| (job.name, job.url)).unzip();
         (given.or(name).unwrap_or_default(), url.unwrap_or_else(|| run.run_url.clone()))
     }

@@ -8,10 +8,10 @@ use anyhow::{Context, anyhow};
 
 use super::Request;
 use crate::config::Config;
-use crate::context::ci::{CiJob, var};
+use crate::context::ci::CiJob;
 use crate::context::sidecar::Sidecar;
 use crate::forge::{CiRun, Client, Forge, ForgeError, Job, JobState, Link, Target, is_url};
-use crate::model::RunContext;
+use crate::model::{Kind, RunContext};
 use crate::render::{count, some_of};
 
 /// GitHub's limit for a matrix. Each log takes a request, and its baseline another.
@@ -63,11 +63,13 @@ impl Remote {
                 continue;
             }
             job.from_fork |= origin.run.from_fork && !is_own;
-            job.target_branch = job.target_branch.take().or_else(|| origin.run.target_branch.clone());
+            job.target_branch = origin.run.target_branch.clone().or(job.target_branch.take());
+            let base = request.labels.base(config);
+            if !origin.logs.is_empty() && base.stated(job).is_none() {
+                job.default_branch = origin.client.default_branch().ok();
+            }
             if request.baseline_log.is_none() {
-                let branch = request.labels.base_branch.clone().or_else(|| origin.run.target_branch.clone());
-                let branch = branch.or_else(|| job.target_branch.clone()).or_else(|| config.base_branch());
-                origin.find_baselines(branch.as_deref());
+                origin.find_baselines(&base.find(job, None));
             }
             origins.push(origin);
         }
@@ -118,13 +120,9 @@ fn own_run(job: &CiJob, config: &Config) -> anyhow::Result<(Client, Target)> {
     let (forge, id) = Forge::of(job).zip(job.run.run_id.parse().ok()).context(
         "name a log, a report or a directory; only in GitHub Actions and GitLab CI can Hound fetch a run's logs itself",
     )?;
-    let variables = match forge {
-        Forge::GitHub => ["GITHUB_REPOSITORY"].as_slice(),
-        Forge::GitLab => &["CI_PROJECT_ID", "CI_PROJECT_PATH"],
-    };
     // The run may have been started again since it triggered this one.
     let attempt = job.run.attempt.filter(|_| job.is_follow_up);
-    Ok((Client::of_job(forge, config, variables)?, Target::Run { id, attempt }))
+    Ok((Client::of_own_run(forge, config)?, Target::Run { id, attempt }))
 }
 
 impl Origin {
@@ -148,13 +146,33 @@ impl Origin {
         Ok(origin)
     }
 
-    /// Beside a failed job, the cancelled ones are mostly its victims. Alone, they may have timed out.
+    /// Beside a job that failed or timed out, the other cancelled ones are its victims, and are not read.
     fn red_jobs(&mut self) -> Vec<Job> {
         if self.run.state == JobState::Passed {
             return Vec::new();
         }
-        let (mut red, cancelled) =
+        let (mut red, mut cancelled) =
             (self.jobs(&[JobState::Failed, JobState::Failing]), self.jobs(&[JobState::Cancelled]));
+        for job in cancelled.iter_mut().take(MAX_LOGS) {
+            match self.client.reason(job) {
+                Ok(reason) => job.reason = reason,
+                Err(error) if error.status() == Some(404) => {}
+                Err(error) => {
+                    let advice = if error.status() == Some(403) {
+                        "; the token needs the permission `checks: read`"
+                    } else {
+                        ""
+                    };
+                    self.notes
+                        .push(format!("cannot tell whether a cancelled job timed out: {error}{advice}"));
+                    break;
+                }
+            }
+        }
+        red.extend(
+            cancelled
+                .extract_if(.., |job| job.reason.as_ref().is_some_and(|reason| reason.kind != Kind::Unknown)),
+        );
         if red.is_empty() {
             red = cancelled;
         } else if !cancelled.is_empty() {
@@ -175,7 +193,7 @@ impl Origin {
         self.run.jobs.iter().filter(|job| states.contains(&job.state)).cloned().collect()
     }
 
-    fn find_baselines(&mut self, branch: Option<&str>) {
+    fn find_baselines(&mut self, branch: &str) {
         let red = self.logs.iter().filter(|log| log.job.state != JobState::Passed);
         let names: Vec<_> = red.map(|log| log.job.name.as_str()).collect();
         if names.is_empty() {
@@ -194,12 +212,8 @@ impl Origin {
 
 /// The job that asks is not what the run waits for, but in GitLab's `after_script` it may have failed.
 fn settle_own_job(jobs: &mut [Job], own: &CiJob) {
-    let runner = var("RUNNER_NAME");
-    let is_own = |job: &Job| job.id.to_string() == own.run.job_id || job.is_on_runner(&runner);
-    let mut running: Vec<_> = jobs.iter_mut().filter(|job| job.state == JobState::Unfinished).collect();
-    let is_alone = running.len() == 1;
-    if let Some(job) = running.iter_mut().find(|job| is_alone || is_own(job)) {
-        job.state = if own.run.conclusion == "failed" { JobState::Failing } else { JobState::Immaterial };
+    if let Some(at) = Job::position_of_own(jobs, own).filter(|&at| jobs[at].state == JobState::Unfinished) {
+        jobs[at].state = if own.run.conclusion == "failed" { JobState::Failing } else { JobState::Own };
     }
 }
 

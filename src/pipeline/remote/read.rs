@@ -3,16 +3,22 @@
 use std::panic::{self, AssertUnwindSafe};
 
 use super::{Log, Origin, Remote, advised, names};
-use crate::diagnose::Outline;
-use crate::forge::{ForgeError, JobState};
-use crate::ingest::Input;
-use crate::model::{Completion, Confidence, Diagnosis, Failure, Kind, RootCause, Source};
+use crate::diagnose::{Outline, StatedFailure};
+use crate::forge::{ForgeError, Job, JobState};
+use crate::ingest::{Input, InputError, Opened};
+use crate::model::{Completion, Confidence, Kind, RootCause};
 use crate::pipeline::Request;
 use crate::pipeline::baseline::{self, Green};
 use crate::pipeline::gather::{Gathered, Progress, in_parallel};
 use crate::pipeline::memory::Trace;
-use crate::pipeline::read::{Engine, Part, Reading, read_against};
-use crate::redact::Redactor;
+use crate::pipeline::read::{Engine, Part, read_against};
+use crate::pipeline::statement::{Statement, without_input};
+
+/// Why a job's log gives no reading.
+enum Unread {
+    Refused(ForgeError),
+    Unusable(InputError),
+}
 
 impl Remote {
     /// Adds a reading for each log, and one for each run that has no red job.
@@ -58,28 +64,66 @@ impl Origin {
             warnings.push(format!("{}: its last passing log is not used: {why}", log.name));
             None
         });
-        let stream = self.client.log(&log.job).map_err(|error| self.missing(log, &error))?;
-        let input = Input::of_stream(log.name.clone(), stream).open(&progress.read);
-        let mut input = input.map_err(|error| format!("its log {error}{}", self.reason(log)))?;
-        input.format = None;
-        let part = read_against(green.as_ref().or(engine.green.as_ref()), input, None, engine, trace);
-        let mut part = part.map_err(|error| format!("its log {error}"))?;
-        if let Part::Log(reading, _) = &mut part
-            && reading.diagnosis.failure.kind == Kind::None
-            && log.job.state != JobState::Passed
-        {
-            let state = match log.job.state {
-                JobState::Failing => "has failed",
-                JobState::Unfinished => "has not ended",
-                _ => &format!("ended as `{}`", log.job.conclusion),
-            };
-            let forge = self.client.forge();
-            reading.sources[0]
-                .warnings
-                .push(format!("shows no failure, but {forge} says that the job {state}{}", self.reason(log)));
-            reading.diagnosis.completion = Completion::Unfinished;
+        let job = &log.job;
+        let part = self.client.log(job).map_err(Unread::Refused).and_then(|stream| {
+            let input = Input::of_stream(log.name.clone(), stream).open(&progress.read);
+            let input = Opened { format: None, ..input.map_err(Unread::Unusable)? };
+            read_against(green.as_ref().or(engine.green.as_ref()), input, None, engine, trace)
+                .map_err(Unread::Unusable)
+        });
+        let mut part = match part {
+            Ok(part) => part,
+            Err(unread) => {
+                let why = self.missing(log, &unread);
+                // The job failed all the same, but a log that the token may not see is the user's to mend.
+                let has_none = matches!(unread, Unread::Unusable(InputError::Empty))
+                    || matches!(&unread, Unread::Refused(error) if error.status() == Some(404));
+                let was_stopped = job.reason.as_ref().is_some_and(|reason| reason.kind != Kind::Unknown);
+                if !(was_stopped
+                    || has_none && job.state == JobState::Failed && self.client.require_token().is_ok())
+                {
+                    return Err(why);
+                }
+                let mut reading = without_input(&log.name, engine);
+                reading.sources[0].warnings.push(why);
+                Part::Log(Box::new(reading), Outline::default())
+            }
+        };
+        if let Part::Log(reading, _) = &mut part {
+            if job.state == JobState::Passed {
+                // It would count as a pass unread, so a log that was cut off takes nothing away.
+                reading.diagnosis.completion = Completion::Finished;
+            }
+            self.statement(job, reading.diagnosis.failure.kind).apply(reading);
         }
         Ok(part)
+    }
+
+    /// What the forge says of a job whose log shows `shown`.
+    fn statement(&self, job: &Job, shown: Kind) -> Statement {
+        let forge = self.client.forge();
+        if job.state == JobState::Passed {
+            return Statement::Passed;
+        }
+        // Asking takes a request, and a log that shows its own failure needs none.
+        let is_explained = !matches!(shown, Kind::None | Kind::Cancelled) && job.state != JobState::Cancelled;
+        let reason = if is_explained { job.reason.clone() } else { self.client.reason(job).ok().flatten() };
+        let cause = reason.as_ref().and_then(|reason| reason.stated(forge, job));
+        let step = job.failed_steps.first().filter(|name| !name.is_empty()).cloned();
+        let subject = step.as_ref().map_or("the job".to_owned(), |name| format!("the step \"{name}\""));
+        let claim = |what: &str| {
+            let reason = reason.as_ref().map(|reason| format!(" ({})", reason.text)).unwrap_or_default();
+            format!("{forge} says that {subject} {what}{reason}")
+        };
+        let failure = match (cause, job.state) {
+            (Some(cause), _) => cause,
+            (None, JobState::Failed | JobState::Failing | JobState::Tolerated) => {
+                StatedFailure { kind: Kind::Unknown, claim: claim("failed"), step }
+            }
+            (None, JobState::Unfinished) => return Statement::Unfinished(claim("has not ended")),
+            (None, _) => return Statement::Unfinished(claim(&format!("ended as `{}`", job.conclusion))),
+        };
+        Statement::Failed { failure, count: 1, is_elsewhere: false }
     }
 
     fn green(&self, log: &Log, engine: &Engine, warnings: &mut Vec<String>) -> Result<Option<Green>, String> {
@@ -89,7 +133,11 @@ impl Origin {
         baseline::read_input(Input::of_stream(name, stream), engine, warnings)
     }
 
-    fn missing(&self, log: &Log, error: &ForgeError) -> String {
+    fn missing(&self, log: &Log, unread: &Unread) -> String {
+        let error = match unread {
+            Unread::Refused(error) => error,
+            Unread::Unusable(error) => return format!("its log {error}{}", self.reason(log)),
+        };
         match (error.status(), log.job.state) {
             (Some(404), JobState::Failing | JobState::Unfinished) => format!(
                 "the job is still running, and {} has no log for it yet; fetch it from a later job, or save the \
@@ -105,36 +153,39 @@ impl Origin {
     }
 
     fn reason(&self, log: &Log) -> String {
-        self.client.reason(&log.job).map(|reason| format!(": {reason}")).unwrap_or_default()
+        let reason = self.client.reason(&log.job).ok().flatten();
+        reason.map(|reason| format!(": {}", reason.text)).unwrap_or_default()
     }
 
     /// The forge's word stands in for the logs.
     fn without_red_job(&self, engine: &Engine) -> Result<Part, String> {
+        let reason = self.run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         if matches!(self.run.state, JobState::Failed | JobState::Cancelled) {
-            let reason = self.run.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             return Err(format!(
                 "ended as `{}`, but none of its jobs failed{reason}",
                 self.run.context.conclusion
             ));
         }
-        let running = self.jobs(&[JobState::Unfinished]);
-        let incomplete = self.run.state == JobState::Unfinished && !self.is_own;
-        let warning = match running.as_slice() {
-            [] => "has not ended".to_owned(),
-            jobs => format!("has not ended; it waits for {}", names(jobs)),
+        let (mut reading, running) = (without_input(&self.name, engine), self.jobs(&[JobState::Unfinished]));
+        let has_passed_job = !self.jobs(&[JobState::Passed]).is_empty();
+        let is_all_skipped = !has_passed_job && !self.jobs(&[JobState::Skipped]).is_empty();
+        reading.diagnosis.completion = match self.run.state {
+            JobState::Passed if !is_all_skipped => Completion::Finished,
+            JobState::Unfinished if !self.is_own => {
+                reading.sources[0].warnings.push(match running.as_slice() {
+                    [] => format!("has not ended{reason}"),
+                    jobs => format!("has not ended; it waits for {}", names(jobs)),
+                });
+                Completion::Unfinished
+            }
+            // Hound's own run cannot have ended, so its other jobs decide.
+            JobState::Unfinished if has_passed_job && running.is_empty() => Completion::Finished,
+            _ => Completion::Unknown,
         };
         let hypothesis = format!("{} lists no failed job", self.client.forge());
-        let diagnosis = Diagnosis {
-            failure: Failure { kind: Kind::None, summary: hypothesis.clone(), ..Failure::default() },
-            completion: if incomplete { Completion::Unfinished } else { Completion::Finished },
-            root_cause: RootCause { hypothesis, confidence: Confidence::High, ..RootCause::default() },
-            ..Diagnosis::default()
-        };
-        let warnings = incomplete.then_some(warning).into_iter().collect();
-        let source =
-            Source { path: self.name.clone(), format: "ci_run".to_owned(), warnings, ..Source::default() };
-        let redactor = Redactor::new(&engine.policy);
-        let reading = Reading::new(vec![source], diagnosis, redactor);
+        reading.diagnosis.failure.summary.clone_from(&hypothesis);
+        reading.diagnosis.root_cause =
+            RootCause { hypothesis, confidence: Confidence::High, ..RootCause::default() };
         Ok(Part::Log(Box::new(reading), Outline::default()))
     }
 }

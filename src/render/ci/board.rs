@@ -52,6 +52,9 @@ pub struct Reporter {
     pub commit: String,
     /// The log or report, where the job read several: they are often other jobs'.
     pub input: String,
+    /// Tells a matrix's jobs apart where they have no `name`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub leg: String,
 }
 
 /// What one `hound ci` knows.
@@ -59,10 +62,18 @@ pub struct Reporter {
 pub struct Update {
     pub reporter: Reporter,
     pub red: Vec<Entry>,
-    /// The jobs that have ended, if it has listed a whole run.
-    pub ended: Option<Vec<String>>,
-    /// Those that have not.
-    pub running: Vec<String>,
+    /// If it has listed a whole run.
+    pub jobs: Option<RunJobs>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RunJobs {
+    /// The jobs that passed, or whose failure the update describes.
+    pub settled: Vec<String>,
+    /// Those that were skipped or cancelled, or are still running. What is known of them stands.
+    pub unsettled: Vec<String>,
+    /// The run will list no further jobs.
+    pub is_whole: bool,
 }
 
 impl Reporter {
@@ -79,7 +90,9 @@ impl Reporter {
     /// Within one attempt, a job's word never replaces that of its matrix sibling.
     fn replaces(&self, other: &Self) -> bool {
         let are_named = !self.name.is_empty() && !other.name.is_empty();
-        let is_same_job = if are_named { self.name == other.name } else { self.job_id == other.job_id };
+        let is_same_leg = self.leg == other.leg || other.leg.is_empty();
+        let is_same_job =
+            if are_named { self.name == other.name } else { self.job_id == other.job_id && is_same_leg };
         let is_later =
             self.order > other.order || self.order == other.order && self.instance_id == other.instance_id;
         self.is_same_workflow(other) && is_same_job && is_later
@@ -88,14 +101,26 @@ impl Reporter {
 
 impl Update {
     fn replaces(&self, old: &Reporter) -> bool {
-        let Some(ended) = &self.ended else { return self.reporter.replaces(old) };
+        let Some(jobs) = &self.jobs else { return self.reporter.replaces(old) };
         let own = &self.reporter;
-        // A job that the run does not list was removed, unless it belongs to another pipeline of this commit.
-        let is_unnamed = old.name.is_empty() && self.running.is_empty();
-        let is_gone = old.commit != own.commit && !self.running.contains(&old.name);
-        own.is_same_workflow(old)
-            && own.order.0 >= old.order.0
-            && (ended.contains(&old.name) || is_unnamed || is_gone)
+        let is_settled = match (old.name.as_str(), old.job_id.as_str()) {
+            // What was said of the run as a whole.
+            ("", "") => jobs.is_whole,
+            // Any of the run's jobs may be the one that could not find out its name.
+            ("", _) => jobs.is_whole && jobs.unsettled.is_empty(),
+            // A job that the run does not list was removed, unless it belongs to another pipeline of this commit.
+            (name, _) => jobs.settled.contains(&old.name) || old.commit != own.commit && jobs.lacks(name),
+        };
+        own.is_same_workflow(old) && own.order.0 >= old.order.0 && is_settled
+    }
+}
+
+impl RunJobs {
+    /// A matrix or a called workflow that is skipped is listed once, as `test` or `test ${{ matrix.os }}`, and stands for
+    /// each job whose name begins so.
+    fn lacks(&self, name: &str) -> bool {
+        let stands_for = |listed: &String| name.starts_with(listed.split("${{").next().unwrap_or_default());
+        self.is_whole && !self.unsettled.iter().any(stands_for)
     }
 }
 

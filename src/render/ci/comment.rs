@@ -100,8 +100,7 @@ mod tests {
             Entry { reporter, url: format!("https://example.com/job/{leg}"), causes: causes(&report) }
         };
         let red = (0..256).map(entry).collect();
-        let update =
-            Update { reporter: Reporter::default(), red, ended: Some(Vec::new()), running: Vec::new() };
+        let update = Update { reporter: Reporter::default(), red, jobs: None };
         let text = body(&Redactor::new(&Policy::pass_through()).seal(Board::merged([], &update)));
         assert!(text.len() < 65_536 && text.contains("256 causes in 256 jobs"), "{}", text.len());
         assert_eq!(board(&text).unwrap().entries.len(), 256);

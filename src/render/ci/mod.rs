@@ -8,7 +8,7 @@ mod summary;
 
 use std::collections::HashMap;
 
-pub use board::{Board, Entry, Reporter, Update};
+pub use board::{Board, Entry, Reporter, RunJobs, Update};
 pub use cause::{Cause, causes};
 pub use commands::annotations;
 pub use summary::summary;

@@ -20,6 +20,14 @@ trait Backend {
     fn script(&self, sql: &str) -> Result<(), Fault>;
     fn has_schema(&self) -> Result<bool, Fault>;
     fn rows_per_insert(&self) -> usize;
+    /// `statement` is one of those below.
+    fn begin(&self, statement: &str) -> Result<(), Fault> {
+        self.script(statement)
+    }
+    /// `COMMIT` or `ROLLBACK`.
+    fn end(&self, statement: &str) -> Result<(), Fault> {
+        self.script(statement)
+    }
     /// Starts a transaction that no other writer runs beside.
     fn begin_writing(&self) -> &'static str;
     /// Starts a transaction that sees one moment.
@@ -162,11 +170,12 @@ impl Database {
         begin: &str,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        let done = self.script(begin).map_err(E::from).and_then(|()| work());
-        let done = done.and_then(|value| Ok(self.script("COMMIT").map(|()| value)?));
+        let named = |fault| E::from(self.error(fault));
+        let done = self.backend.begin(begin).map_err(named).and_then(|()| work());
+        let done = done.and_then(|value| self.backend.end("COMMIT").map(|()| value).map_err(named));
         if done.is_err() {
             // This fails if the database has ended the transaction itself.
-            let _ = self.script("ROLLBACK");
+            let _ = self.backend.end("ROLLBACK");
         }
         done
     }

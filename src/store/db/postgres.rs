@@ -1,4 +1,8 @@
 //! A PostgreSQL database. The client lives on a thread of its own, so that no wait for it is endless.
+//!
+//! Nothing here may outlast a transaction. A pooler such as PgBouncer hands the connection to another client after each
+//! one, so a `SET` would bind that client instead of this one. Every statement therefore runs in a transaction, with
+//! its limits set by `SET LOCAL`. Locks are a transaction's too, and statements are never prepared under a name.
 
 use std::cell::Cell;
 use std::error::Error;
@@ -10,12 +14,13 @@ use postgres::error::SqlState;
 use postgres::types::{ToSql, Type};
 use postgres::{Client, Config};
 
-use super::tls::Tls;
-use super::{Backend, Row, Value};
+use super::{Backend, Row, Value, tls};
 use crate::store::{Access, Fault};
 
 /// What a statement may take beyond its wait for a lock.
 const WORK_TIME: Duration = Duration::from_secs(30);
+/// Frees the locks of a runner that vanished between a statement and its commit.
+const LONE_STATEMENT: &str = "SET LOCAL idle_in_transaction_session_timeout = '60s'";
 
 enum Request {
     Query(String, Vec<Value>),
@@ -30,11 +35,14 @@ pub struct Postgres {
     patience: Duration,
     /// A reply is overdue, and would be taken for the next one's.
     gave_up: Cell<bool>,
+    /// The statements that every transaction starts with.
+    opening: String,
+    in_transaction: Cell<bool>,
 }
 
 impl Postgres {
     pub fn connect(url: &str, access: Access, wait: Duration) -> Result<Self, Fault> {
-        let (url, tls) = Tls::take_from(url)?;
+        let (url, asked) = tls::Parameters::take_from(url);
         // The parser's own message may quote a part of the password.
         let mut config: Config = url.parse().map_err(|_| {
             Fault::Unusable("its URL is malformed, or has a parameter that Hound does not know".to_owned())
@@ -43,20 +51,41 @@ impl Postgres {
             config.password(password);
         }
         let wait_to_connect = config.get_connect_timeout().copied().unwrap_or(wait);
+        let tls = asked.resolve(&config)?;
         config.ssl_mode(tls.mode()).connect_timeout(wait_to_connect);
         let connector = tls.connector()?;
         let ((requests, inbox), (outbox, replies)) = (mpsc::channel(), mpsc::channel());
         let work = move || match config.connect(connector) {
             Ok(client) => serve(client, &inbox, &outbox),
-            Err(error) => _ = outbox.send(Err(Fault::Unreachable(explain(&error)))),
+            Err(error) => _ = outbox.send(Err(Fault::Unreachable(explain(&error) + tls.advice(&error)))),
         };
         thread::Builder::new().spawn(work).map_err(|error| Fault::Unusable(error.to_string()))?;
-        let server = Self { requests, replies, patience: wait + WORK_TIME, gave_up: Cell::new(false) };
+        let (patience, read_only) =
+            (wait + WORK_TIME, if access == Access::Read { " READ ONLY" } else { "" });
+        let (lock, work) = (wait.as_millis().max(1), patience.as_millis());
+        let opening = format!(
+            "BEGIN{read_only}; SET LOCAL lock_timeout = {lock}; SET LOCAL statement_timeout = {work}"
+        );
+        let server = Self {
+            requests,
+            replies,
+            patience,
+            gave_up: false.into(),
+            opening,
+            in_transaction: false.into(),
+        };
         server.reply(wait_to_connect)?;
-        let read_only = if access == Access::Read { "SET default_transaction_read_only = on" } else { "" };
-        let (lock, work) = (wait.as_millis().max(1), server.patience.as_millis());
-        server.script(&format!("SET lock_timeout = {lock}; SET statement_timeout = {work}; {read_only}"))?;
         Ok(server)
+    }
+
+    /// In the open transaction, or else in one of its own.
+    fn run(&self, request: Request) -> Reply {
+        if self.in_transaction.get() {
+            return self.ask(request);
+        }
+        let rows = self.begin(LONE_STATEMENT).and_then(|()| self.ask(request));
+        let ended = self.end(if rows.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        rows.and_then(|rows| ended.map(|()| rows))
     }
 
     fn ask(&self, request: Request) -> Reply {
@@ -84,11 +113,21 @@ impl Drop for Postgres {
 
 impl Backend for Postgres {
     fn query(&self, sql: &str, parameters: &[Value]) -> Reply {
-        self.ask(Request::Query(sql.replace('?', "$"), parameters.to_vec()))
+        self.run(Request::Query(sql.replace('?', "$"), parameters.to_vec()))
     }
 
     fn script(&self, sql: &str) -> Result<(), Fault> {
-        self.ask(Request::Script(sql.to_owned())).map(drop)
+        self.run(Request::Script(sql.to_owned())).map(drop)
+    }
+
+    fn begin(&self, statement: &str) -> Result<(), Fault> {
+        self.in_transaction.set(true);
+        self.script(&format!("{}; {statement}", self.opening))
+    }
+
+    fn end(&self, statement: &str) -> Result<(), Fault> {
+        self.in_transaction.set(false);
+        self.ask(Request::Script(statement.to_owned())).map(drop)
     }
 
     fn has_schema(&self) -> Result<bool, Fault> {
@@ -103,12 +142,12 @@ impl Backend for Postgres {
 
     /// The timeout frees the lock of a runner that vanished in the middle of a write.
     fn begin_writing(&self) -> &'static str {
-        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; \
+        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; \
          SELECT pg_advisory_xact_lock(hashtext('hound'), hashtext(COALESCE(current_schema(), '')))"
     }
 
     fn begin_reading(&self) -> &'static str {
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
     }
 
     #[cfg(feature = "server")]
@@ -117,7 +156,7 @@ impl Backend for Postgres {
             now: "(EXTRACT(EPOCH FROM statement_timestamp()) * 1000000)::BIGINT",
             skip_locked: "FOR UPDATE SKIP LOCKED",
             lock_admission: "SELECT pg_advisory_xact_lock(hashtext('hound_jobs'), hashtext(current_schema()))",
-            begin_writing_rows: "BEGIN ISOLATION LEVEL READ COMMITTED; \
+            begin_writing_rows: "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; \
                                  SET LOCAL idle_in_transaction_session_timeout = '15s'",
         }
     }

@@ -1,10 +1,15 @@
 //! `sslmode` and `sslrootcert`, with the meanings that libpq gives them.
+//!
+//! Only the default differs. libpq's is `prefer`, which lets anyone on the way read the password and rewrite the
+//! history. Hound's is `verify-full`, except for a server on this machine.
 
 use std::env;
 use std::fmt::Display;
+use std::net::IpAddr;
 use std::sync::Arc;
 
-use postgres::config::SslMode;
+use postgres::Config;
+use postgres::config::{Host, SslMode};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{self, CryptoProvider};
@@ -26,16 +31,23 @@ enum Mode {
     VerifyFull,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+/// What the URL or the environment asks for.
+pub struct Parameters {
+    mode: Option<String>,
+    roots: Option<String>,
+}
+
 pub struct Tls {
     mode: Mode,
     /// A PEM file, or `system`.
     roots: Option<String>,
+    /// Nobody asked for this mode.
+    is_default: bool,
 }
 
-impl Tls {
+impl Parameters {
     /// The URL without the two parameters, which the client does not know, and what they ask for.
-    pub fn take_from(url: &str) -> Result<(String, Self), Fault> {
+    pub fn take_from(url: &str) -> (String, Self) {
         let (server, query) =
             url.rsplit_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
         let (ours, others): (Vec<_>, Vec<_>) = query
@@ -46,10 +58,19 @@ impl Tls {
             let given = ours.iter().rev().find_map(|pair| pair.strip_prefix(name)).map(unescape);
             given.or_else(|| env::var(variable).ok()).filter(|value| !value.is_empty())
         };
-        let roots = setting("sslrootcert=", "PGSSLROOTCERT");
-        let mode = match (setting("sslmode=", "PGSSLMODE").as_deref(), roots.as_deref()) {
+        let url =
+            if others.is_empty() { server.to_owned() } else { format!("{server}?{}", others.join("&")) };
+        (
+            url,
+            Self { mode: setting("sslmode=", "PGSSLMODE"), roots: setting("sslrootcert=", "PGSSLROOTCERT") },
+        )
+    }
+
+    pub fn resolve(self, server: &Config) -> Result<Tls, Fault> {
+        let mode = match (self.mode.as_deref(), self.roots.as_deref()) {
             (None | Some("verify-full"), Some(SYSTEM)) | (Some("verify-full"), _) => Mode::VerifyFull,
             (_, Some(SYSTEM)) => return Err(unusable("sslrootcert=system needs sslmode=verify-full")),
+            (None, _) if !is_on_this_machine(server) => Mode::VerifyFull,
             (Some("disable"), _) => Mode::Disable,
             (None | Some("allow" | "prefer"), _) => Mode::Prefer,
             (Some("require"), _) => Mode::Require,
@@ -60,9 +81,34 @@ impl Tls {
                 ));
             }
         };
-        let url =
-            if others.is_empty() { server.to_owned() } else { format!("{server}?{}", others.join("&")) };
-        Ok((url, Self { mode, roots }))
+        Ok(Tls { mode, roots: self.roots, is_default: self.mode.is_none() })
+    }
+}
+
+/// A URL may list several hosts, and `hostaddr` may send a host's connection elsewhere.
+fn is_on_this_machine(server: &Config) -> bool {
+    let is_loopback = |address: &IpAddr| address.to_canonical().is_loopback();
+    let is_local = |host: &Host| match host {
+        Host::Tcp(name) => {
+            name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(|address| is_loopback(&address))
+        }
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    };
+    server.get_hosts().iter().all(is_local) && server.get_hostaddrs().iter().all(is_loopback)
+}
+
+impl Tls {
+    /// What to add to the message of a failed connection, for a user who did not choose the mode.
+    pub fn advice(&self, error: &postgres::Error) -> &'static str {
+        // The client has no type for this kind of error.
+        let is_about_tls = error.to_string().contains("TLS");
+        if self.is_default && self.mode == Mode::VerifyFull && is_about_tls {
+            "; a server on another machine needs verified TLS: name its authority's certificate with \
+             `sslrootcert=FILE` in the URL, or choose another `sslmode`"
+        } else {
+            ""
+        }
     }
 
     pub fn mode(&self) -> SslMode {

@@ -66,6 +66,38 @@ fn each_leg_of_a_matrix_has_its_own() {
 
 #[test]
 #[ignore = "needs act"]
+fn in_one_store_a_leg_is_excused_only_by_itself() {
+    let runner = runner();
+    runner.write("kept/.keep", "");
+    let verdict = |event: &str, branch: &str, python: &str| {
+        let steps = [
+            json!({"run": "cp \"$HOME\"/kept.db kept/ || true"}),
+            hound("hound", json!({"log": "red.xml", "state": "kept/kept.db", "history-key": "same"})),
+            json!({"run": "cp kept/kept.db \"$HOME\""}),
+        ];
+        let job = json!({"strategy": {"matrix": {"python": [python]}}, "steps": steps});
+        let job = runner.run(event, json!({"ref": format!("refs/heads/{branch}")}), job);
+        job.output("hound", "verdict").to_owned()
+    };
+    verdict("push", "main", "3.12");
+    assert_eq!(verdict("push", "topic", "3.13"), "unknown");
+    assert_eq!(verdict("push", "topic", "3.12"), "broken_on_base");
+}
+
+#[test]
+#[ignore = "needs act"]
+fn an_entry_of_the_first_release_is_carried_on() {
+    let runner = runner();
+    let steps = |log| [hound("hound", json!({"log": log, "history-key": "unit"})), steps(log)[1].clone()];
+    runner.push(&steps("red.xml"));
+    let digest = |words: &str| format!("$(printf '%s\\n' {words} | sha256sum | cut -c 1-16)");
+    let (entry, job, branch) = (&runner.cached(HISTORY)[0], digest("CI '' test unit"), digest("main"));
+    runner.shell(&format!("mv {entry} $(dirname {entry})/hound-history-1-{job}-{branch}-1-1-7"));
+    runner.push(&steps("red.xml")).assert_says("occurrence_count:2");
+}
+
+#[test]
+#[ignore = "needs act"]
 fn a_damaged_entry_is_replaced() {
     let runner = runner();
     runner.push(&steps("green.xml"));
@@ -107,4 +139,8 @@ fn the_gate_recipe_blocks_only_what_history_does_not_excuse() {
     propose().assert_outcomes(&[("gate", true)]);
     test_with("cp green.xml junit.xml; cat build.log; exit 1");
     propose().assert_outcomes(&[("gate", false)]);
+    test_with("cp green.xml junit.xml; echo '1 passed in 0.01s'; exit 1");
+    propose().assert_outcomes(&[("gate", false)]);
+    test_with("cp green.xml junit.xml; echo '1 passed in 0.01s'");
+    propose().assert_outcomes(&[("gate", true)]);
 }

@@ -64,6 +64,7 @@ fn wrong_values_are_named() {
             ("offline", "yes", "must be true or false"),
             ("source-class", "fork_pr --allow-unredacted", "must be local_artifact"),
             ("out", "a\n::set-output name=planted::x", "has a control character"),
+            ("outcome", "true", "must be success, failure"),
             ("log", " \n", "is blank"),
             ("log", "reports/*.xml", "takes no patterns"),
             ("state", "mysql://ci:hunter2@localhost/hound", "is a URL, but not"),
@@ -93,6 +94,7 @@ fn values_reach_hound_as_they_are() {
         "comment": true,
         "fail": "True",
         "source-class": "fork_pr",
+        "outcome": "success\nskipped, failure",
     });
     let job = runner.push(&[hound("hound", with), json!({"id": "inert", "run": "test ! -e ran"})]);
 
@@ -101,6 +103,7 @@ fn values_reach_hound_as_they_are() {
         &["ci", "--repo-dir", "tools", "--output-dir", code, "--policy", "./-p.yml", "--config", "hound.yml"]
             [..],
         &["--comment", "--fail", "--source-class", "fork_pr", "--state", url],
+        &["--job-status", "success", "--outcome", "success", "--outcome", "skipped", "--outcome", "failure"],
         &[code, "./--allow-unredacted", "./-", "b.log"],
     ];
     let arguments = fs::read_to_string(runner.sandbox.path("arguments")).unwrap();

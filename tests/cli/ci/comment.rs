@@ -212,8 +212,8 @@ fn a_job_that_failed_for_a_reason_outside_its_log_is_not_resolved() {
     let forge = Forge::gitlab();
     report(&Job::on(&forge), "red.log");
     let job = again(Job::on(&forge)).with("CI_JOB_STATUS", "failed");
-    job.ci(&["green.log", "--comment", "--fail"]).assert_fails(1, "its inputs show no failure");
-    assert_has(&forge.comment(), &["`unexplained`: the job failed"]);
+    assert_eq!(job.ci(&["green.log", "--comment", "--fail"]).code, 1);
+    assert_has(&forge.comment(), &["`unknown`: GitLab says that the job failed"]);
 }
 
 #[test]

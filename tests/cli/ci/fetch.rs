@@ -39,7 +39,7 @@ fn a_follow_up_job_reads_the_failed_jobs_and_resolves_once_they_pass() {
         (1, "docs", json!("success"), GREEN_LOG),
         (2, "test (3.11)", json!("failure"), RED_LOG),
         (3, "test (3.12)", json!("cancelled"), GREEN_LOG),
-        (4, "test (3.13)", json!("timed_out"), RED_LOG),
+        (4, "test (3.13)", json!("failure"), RED_LOG),
         (5, "hound", json!(null), ""),
     ];
     forge.run(100, json!(null), &jobs);
@@ -143,8 +143,9 @@ fn a_red_run_is_never_called_green() {
         forge.run(100, conclusion, &[job]);
         analyze(&forge, "/actions/runs/100")
     };
-    run(json!("failure"), (1, "test", json!("failure"), GREEN_LOG))
-        .assert_fails(2, "shows no failure, but GitHub says");
+    let quiet = run(json!("failure"), (1, "test", json!("failure"), GREEN_LOG));
+    assert_eq!(quiet.code, 1);
+    assert_has(&quiet.stdout, &["GitHub says that the job failed, but nothing"]);
     run(json!("startup_failure"), (2, "test", json!("skipped"), ""))
         .assert_fails(2, "its workflow could not start");
     run(json!(null), (3, "test", json!(null), ""))
@@ -241,7 +242,7 @@ fn a_gitlab_pipeline_is_read_with_its_children_and_baselines() {
 
     let ran = analyze(&forge, "/-/pipelines/100/failures");
     ran.assert_fails(1, "native / pack: the job ended as `failed` and has no log: stuck or timeout failure");
-    assert_eq!(ran.logs(), ["test", "native / build"]);
+    assert_eq!(ran.logs(), ["test", "native / build", "native / pack"]);
     let context = &ran.report()["context"];
     assert_eq!(context["baseline"]["lead"], "urllib3 went from 1.26.18 to 2.2.1");
     assert_eq!(json!([context["run"]["branch"], context["run"]["pr_number"]]), json!(["feature", "12"]));

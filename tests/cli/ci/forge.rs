@@ -227,7 +227,11 @@ impl Server<'_> {
                 self.page(comments.rev().map(note).collect(), None)
             }
             _ if self.state.documents.contains_key(&path) => Answer::json(200, &self.state.documents[&path]),
-            [.., last @ ("jobs" | "runs" | "pipelines" | "bridges" | "pulls" | "merge_requests")] => {
+            [
+                ..,
+                last @ ("annotations" | "jobs" | "runs" | "pipelines" | "bridges" | "pulls"
+                | "merge_requests"),
+            ] => {
                 let field =
                     [("jobs", "jobs"), ("runs", "workflow_runs")].into_iter().find(|it| it.0 == *last);
                 let items = self.state.lists.get(&path).cloned().unwrap_or_default();

@@ -74,8 +74,9 @@ impl Tour<'_> {
     }
 
     fn serve(&mut self) -> (Server, String) {
-        let mut command =
-            self.watch.command("serve --port 0 --log-format json --log-level debug --rate-limit 100000");
+        let mut command = self
+            .watch
+            .command("serve --log-root . --port 0 --log-format json --log-level debug --rate-limit 100000");
         let log = File::create(self.sandbox.path("server.jsonl")).unwrap();
         let server = Server(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         let url = eventually(|| {

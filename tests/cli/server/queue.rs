@@ -16,7 +16,7 @@ use crate::support::{GREEN_LOG, RED_LOG};
 fn a_full_queue_refuses_new_jobs_but_not_repeats() {
     let memory = Memory::new();
     memory.sandbox.write("build.log", RED_LOG);
-    let gated = Gated::start(&memory, "--max-queue 3");
+    let gated = Gated::start(&memory, "--max-queue 3 --log-root .");
     let server = &gated.server;
     let keyed = |key: &str| server.request("POST", "/analyze").header("Idempotency-Key", key);
     let named = || Answer::to(keyed("named").json(&json!({ "log": "build.log" })));

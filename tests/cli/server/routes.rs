@@ -285,3 +285,19 @@ fn the_openapi_document_describes_the_live_routes() {
     assert!(routed.iter().all(|route| metrics.contains(&format!("route=\"{route}\""))), "{metrics}");
     assert!(metrics.contains("\nhound_store_up 1\n") && !metrics.contains(&id), "{metrics}");
 }
+
+#[test]
+fn without_a_log_root_no_path_is_read() {
+    let memory = Memory::new();
+    memory.sandbox.write("build.log", RED_LOG);
+    let server = Server::start(&memory, "");
+    let form = server.request("POST", "/analyze").body(r#"{"log": "build.log"}"#);
+    for answer in [
+        server.post(json!({ "log": "build.log" })),
+        server.post(json!({ "log": "absent" })),
+        Answer::to(form),
+    ] {
+        assert!(answer.assert_refused(400, "invalid_input").text.contains("no --log-root"));
+    }
+    assert_eq!(server.ended(&server.upload("", RED_LOG).id())["outcome"], "red");
+}

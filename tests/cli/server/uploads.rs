@@ -15,12 +15,12 @@ use crate::llm::{Bench, distinct};
 use crate::memory::Memory;
 use crate::support::{GREEN_LOG, RED_LOG, Sandbox};
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut packed = Vec::new();
     GzEncoder::new(bytes, Compression::fast()).read_to_end(&mut packed).map(|_| packed).unwrap()
 }
 
-fn zip<'a>(members: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
+pub fn zip<'a>(members: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
         zip.start_file(name, SimpleFileOptions::default()).unwrap();
@@ -30,7 +30,7 @@ fn zip<'a>(members: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> Vec<u8> {
 }
 
 /// What must not depend on the way in. Placeholders are numbered as they are met.
-fn diagnosis(report: &Value) -> String {
+pub fn diagnosis(report: &Value) -> String {
     let kept = json!([
         report["failure"],
         report["sources"],
@@ -187,10 +187,15 @@ fn what_cannot_be_read_whole_is_never_green() {
     );
     let both = server.upload("name=all.zip", zip([green, red])).id();
     assert_eq!(server.report(&both)["meta"]["log_file"], "all.zip/z.log");
-    for ending in ["exit_code=1", "command=make"] {
-        let id = server.upload(&format!("name=all.zip&{ending}"), zip([green])).id();
-        assert_eq!(server.ended(&id)["outcome"], "incomplete");
-        assert_eq!(server.report(&id)["meta"]["incomplete"], true);
+    for (ending, outcome, status) in
+        [("exit_code=1", "red", "failed"), ("command=make", "incomplete", "unfinished")]
+    {
+        let id = server.upload(&format!("name=all.zip&run_id={status}&{ending}"), zip([green])).id();
+        assert_eq!(server.ended(&id)["outcome"], outcome);
+        assert_eq!(server.report(&id)["meta"]["status"], status);
+        let export = memory.export();
+        let recorded = export.lines().find(|line| line.contains(&format!(r#""run_id":"{status}""#))).unwrap();
+        assert!(!recorded.contains(r#""outcome":"passed""#), "{recorded}");
     }
     assert_eq!(
         server.ended(&server.upload("name=a.log&exit_code=137&command=make", "").id())["outcome"],

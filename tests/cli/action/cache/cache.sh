@@ -13,9 +13,11 @@ if [ "$1" = save ]; then
 fi
 for ref in "$GITHUB_REF" refs/heads/main; do
   [ -d "$(entries "$ref")" ] || continue
-  newest=$(find "$(entries "$ref")" -name "${PREFIX:-$KEY}*" -printf '%T@ %p\n' | sort -n | tail -1 | cut -d ' ' -f 2-)
-  if [ -n "$newest" ]; then
-    mkdir -p "$FOLDER"
-    exec tar -xf "$newest" -C "$FOLDER"
-  fi
+  for prefix in ${PREFIXES:-$KEY}; do
+    newest=$(find "$(entries "$ref")" -name "$prefix*" -printf '%T@ %p\n' | sort -n | tail -1 | cut -d ' ' -f 2-)
+    if [ -n "$newest" ]; then
+      mkdir -p "$FOLDER"
+      exec tar -xf "$newest" -C "$FOLDER"
+    fi
+  done
 done

@@ -3,7 +3,7 @@ description: See ../cache.sh.
 inputs:
   path: {description: One folder., required: true}
   key: {description: The entry's name., required: true}
-  restore-keys: {description: One prefix.}
+  restore-keys: {description: One prefix a line.}
 runs:
   using: composite
   steps:
@@ -12,4 +12,4 @@ runs:
       env:
         FOLDER: ${{ inputs.path }}
         KEY: ${{ inputs.key }}
-        PREFIX: ${{ inputs.restore-keys }}
+        PREFIXES: ${{ inputs.restore-keys }}
