@@ -2,11 +2,11 @@
 
 use super::cause::{Cause, captures, redacted};
 use super::excerpt::{context, excerpt, siblings};
-use super::rank::{self, Candidate};
-use super::{advice, failed_tests};
+use super::rank::Candidate;
+use super::{advice, failed_tests, independent};
 use crate::model::{Failure, Frame, Kind};
 use crate::redact::Redactor;
-use crate::rules::{Role, Strength, template};
+use crate::rules::{Strength, template};
 use crate::scan::Step;
 use crate::text::start_of;
 
@@ -25,22 +25,11 @@ pub struct Incident<'a> {
 /// The winner first, then the failures that are independent of it, in the order of the log.
 pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<Incident<'a>> {
     let Some(winner) = ranked.first() else { return Vec::new() };
-    let mut steps_seen = vec![winner.step];
-    let mut chosen: Vec<&Candidate> = Vec::new();
-    for candidate in &ranked[1..] {
-        let best_of_step =
-            candidate.step.failed && !steps_seen.iter().any(|&step| std::ptr::eq(step, candidate.step));
-        if best_of_step {
-            steps_seen.push(candidate.step);
-        }
-        if best_of_step || stands_alone(candidate, winner) {
-            chosen.push(candidate);
-        }
-    }
+    let mut chosen = independent::of(ranked);
     chosen.sort_by_key(|candidate| candidate.block.anchor);
-    chosen.insert(0, winner);
+    chosen.insert(0, *winner);
     let mut read: Vec<_> =
-        chosen.into_iter().map(|candidate| (*candidate, Cause::read(candidate.block, redactor))).collect();
+        chosen.into_iter().map(|candidate| (candidate, Cause::read(candidate.block, redactor))).collect();
     if let Some(mention) = winner.explains {
         read[0].1.adopt_test(Cause::read(mention, redactor));
     }
@@ -54,20 +43,6 @@ pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<I
         }
     }
     incidents
-}
-
-/// A failure in its own right: a failed test, or a diagnostic that surely fails its tool.
-fn stands_alone(candidate: &Candidate, winner: &Candidate) -> bool {
-    let block = candidate.block;
-    let in_failed_step = candidate.step.failed || std::ptr::eq(candidate.step, winner.step);
-    let is_failed_test = block.role == Role::Test && block.strength >= Strength::Likely;
-    let is_sure = block.strength == Strength::Certain && block.role == Role::Cause;
-    let is_finding =
-        block.rule == winner.block.rule || (candidate.is_confirmed() && rank::kind(block) != Kind::Unknown);
-    // What follows the announcement of a failure mostly repeats it.
-    let repeats =
-        block.rule != winner.block.rule && winner.closer.is_some_and(|closer| closer.anchor < block.anchor);
-    in_failed_step && !candidate.is_forgiven() && (is_failed_test || (is_sure && is_finding && !repeats))
 }
 
 /// `runners_up` are other candidates, best first, to show beside a cause that is in doubt.

@@ -25,7 +25,7 @@ pub fn alone(mut reported: Reported) -> Diagnosis {
 /// The log's answer stands wherever it has one, so that adding a report does not make a new incident.
 pub fn with_log(mut log: Diagnosis, outline: &Outline, mut reported: Reported) -> Diagnosis {
     let disagreements = disagreements(&log, outline, &reported);
-    let completion = log.completion;
+    let (completion, shortfall) = (log.completion, log.analysis.shortfall.clone());
     let in_reports = reported.totals.iter().map(|(_, failed)| failed).sum::<u64>();
     let partial = log.analysis.partial || (in_reports > 0 && outline.failed > Some(in_reports));
     let was_flaky = forget_flaky(&mut log.failure, &reported);
@@ -69,6 +69,7 @@ pub fn with_log(mut log: Diagnosis, outline: &Outline, mut reported: Reported) -
     diagnosis.analysis.missing_information.extend(disagreements);
     let mut diagnosis = complete(diagnosis, others, reported);
     diagnosis.analysis.partial |= partial;
+    diagnosis.analysis.fall_short(shortfall);
     diagnosis.completion = completion;
     tests.restore(&mut diagnosis.failure);
     diagnosis

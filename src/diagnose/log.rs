@@ -7,13 +7,13 @@ use super::confidence;
 use super::excerpt::{passed_over, shortened};
 use super::failures::{self, Incident};
 use super::hypotheses::Casebook;
-use super::outcome::{Outcome, is_cut_short, outcome};
+use super::outcome::Standing;
 use super::rank::{Candidate, rank};
 use crate::model::{
     Certainty, Completion, Confidence, Diagnosis, Event, EventRole, Failure, Kind, RootCause,
 };
 use crate::redact::Redactor;
-use crate::rules::{Role, Strength};
+use crate::rules::Role;
 use crate::scan::{Block, Scan, Step};
 use crate::text::start_of;
 
@@ -23,16 +23,14 @@ const MAX_CONSEQUENCES: usize = 5;
 
 /// `artifact` names the log in the evidence.
 pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnosis {
-    let Outcome::Red { steps, stated } = outcome(scan) else { return green(scan) };
+    let mut standing = Standing::of(scan);
+    if !standing.failed {
+        return without_failure(scan, &standing);
+    }
+    let (steps, stated) = (scan.steps.iter().collect::<Vec<_>>(), standing.stated);
     let ranked = rank(&steps, scan.runner.is_some_and(|runner| runner.stops_at_failure));
     let incidents = failures::incidents(&ranked, redactor);
     let mut book = Casebook::new("log", artifact);
-    if is_cut_short(scan) {
-        let runner = scan.runner.map_or("", |runner| runner.name);
-        book.analysis
-            .missing_information
-            .push(format!("The log ends before {runner} gives its verdict, so it is cut off."));
-    }
     let silent = steps.iter().find(|step| step.failed && !step.cleanup).filter(|&&step| {
         ranked.first().is_none_or(|best| best.step.cleanup || (!best.step.failed && best.block.is_lead))
             && !has_candidate(&ranked, step)
@@ -54,6 +52,14 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
     ));
     let retry_advised = speaker.is_some_and(|rule| rule.retry)
         || matches!(failure.kind, Kind::Cancelled | Kind::RunnerLost | Kind::OomKilled if failure.rule.is_none());
+    // A lost runner leaves every log unfinished, and is still no fault of the change. A test that had failed
+    // by then may be.
+    let has_marks = steps.iter().any(|step| step.progress.failure_marks.is_some());
+    if retry_advised && !has_marks {
+        standing.shortfall = None;
+    }
+    let completion = standing.completion();
+    book.analysis.fall_short(standing.shortfall);
     Diagnosis {
         root_cause: book.root_cause(&failure),
         analysis: book.analysis,
@@ -61,7 +67,7 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
         infrastructure: super::outage(&failure, speaker),
         retry_advised,
         failure,
-        completion: Completion::Unknown,
+        completion,
     }
 }
 
@@ -69,27 +75,30 @@ fn has_candidate(ranked: &[Candidate], step: &Step) -> bool {
     ranked.iter().any(|candidate| std::ptr::eq(candidate.step, step))
 }
 
-fn green(scan: &Scan) -> Diagnosis {
-    let (hypothesis, confidence) = match (scan.runner, scan.verdict) {
-        (None, Some(_)) => ("The command exited with 0".to_owned(), Confidence::High),
-        (Some(runner), Some(_)) => (format!("{} reports no failed step", runner.name), Confidence::High),
-        _ if scan.steps.last().is_some_and(ends_on_a_pass) => {
+fn without_failure(scan: &Scan, standing: &Standing) -> Diagnosis {
+    let completion = standing.completion();
+    let (hypothesis, confidence) = match (completion, scan.runner, scan.verdict) {
+        (Completion::Finished, Some(runner), _) => {
+            (format!("{} reports no failed step", runner.name), Confidence::High)
+        }
+        (Completion::Finished, None, Some(_)) => ("The command exited with 0".to_owned(), Confidence::High),
+        (Completion::Finished, None, None) => {
             ("The log ends with a passing verdict".to_owned(), Confidence::High)
         }
-        _ => ("The log shows no failure".to_owned(), Confidence::Medium),
+        _ => ("No failure seen in the log".to_owned(), Confidence::Medium),
     };
-    Diagnosis {
+    let mut diagnosis = Diagnosis {
         failure: Failure { kind: Kind::None, summary: hypothesis.clone(), ..Failure::default() },
-        completion: if confidence == Confidence::High { Completion::Finished } else { Completion::Unknown },
+        completion,
         root_cause: RootCause { hypothesis, confidence, ..RootCause::default() },
         ..Diagnosis::default()
+    };
+    diagnosis.analysis.fall_short(standing.shortfall.clone());
+    if completion == Completion::Unknown {
+        let note = "Neither an exit code nor a tool's closing totals say that it passed. `hound log -- COMMAND` keeps the exit code.";
+        diagnosis.analysis.missing_information.push(note.to_owned());
     }
-}
-
-fn ends_on_a_pass(step: &Step) -> bool {
-    let is_last_word =
-        |block: &Block| block.strength >= Strength::Likely && step.length - block.span.end <= 1;
-    step.blocks.iter().any(|block| block.role == Role::Passed && is_last_word(block))
+    diagnosis
 }
 
 fn explain(
@@ -173,19 +182,11 @@ fn explain_silence(
 fn add_others(failure: &mut Failure, others: &[Incident], book: &mut Casebook, redactor: &mut Redactor) {
     let tests = others.iter().flat_map(|incident| &incident.causes).filter_map(super::failed_tests::describe);
     failure.failed_tests.extend(tests);
-    // A diagnostic that the excerpt shows already needs no entry of its own.
-    let shown = |incident: &&Incident| {
-        let cause = &incident.causes[0];
-        cause.test.is_none()
-            && incident.candidate.step.blocks.iter().any(|block| Some(block.headline) == failure.line)
-            && failure.excerpt.iter().any(|line| line.line == cause.block.headline)
-    };
-    let (listed, apart): (Vec<_>, Vec<_>) = others.iter().partition(shown);
-    failure.count += listed.len() as u64;
     failure.others =
-        apart.iter().take(MAX_OTHERS).map(|incident| failures::describe(incident, &[], redactor)).collect();
+        others.iter().take(MAX_OTHERS).map(|incident| failures::describe(incident, &[], redactor)).collect();
+    failure.count += failure.others.iter().filter(|other| failure.shows(other)).count() as u64;
     for (total, limit, what) in [
-        (apart.len(), MAX_OTHERS, "further failures"),
+        (others.len(), MAX_OTHERS, "further failures"),
         (failure.failed_tests.len(), MAX_FAILED_TESTS, "failed tests"),
     ] {
         if total > limit {
@@ -195,7 +196,7 @@ fn add_others(failure: &mut Failure, others: &[Incident], book: &mut Casebook, r
         }
     }
     book.analysis.partial |= failure.failed_tests.len() > MAX_FAILED_TESTS
-        || apart.iter().skip(MAX_OTHERS).any(|incident| incident.causes[0].test.is_none());
+        || others.iter().skip(MAX_OTHERS).any(|incident| incident.causes[0].test.is_none());
     failure.failed_tests.truncate(MAX_FAILED_TESTS);
 }
 

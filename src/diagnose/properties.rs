@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::ingest::reports::{self, Format};
-use crate::model::Diagnosis;
+use crate::model::{Completion, Diagnosis, Kind};
 use crate::redact::{Policy, Redactor};
 use crate::rules::RuleSet;
 use crate::scan::scan;
@@ -32,6 +32,69 @@ fn the_prefilter_changes_no_result() {
     for log in logs {
         assert_eq!(diagnose(&log, &filtered), diagnose(&log, &exhaustive));
     }
+}
+
+fn is_a_pass(log: &[u8], rules: &RuleSet) -> bool {
+    let scan = scan(log, rules).unwrap();
+    let standing = super::outcome::Standing::of(&scan);
+    !standing.failed && standing.completion() == Completion::Finished
+}
+
+/// The log's first line, its first two, and so on.
+fn cuts(log: &[u8]) -> impl Iterator<Item = &[u8]> {
+    memchr::memchr_iter(b'\n', log).map(|end| &log[..=end])
+}
+
+#[test]
+fn a_failing_log_is_no_pass_wherever_it_is_cut() {
+    let rules = RuleSet::load(&[]).unwrap();
+    let mut passes = Vec::new();
+    for log in fixtures() {
+        let last_lines = cuts(&log)
+            .filter(|cut| is_a_pass(cut, &rules))
+            .map(|cut| cut.rsplit(|&byte| byte == b'\n').nth(1));
+        passes.extend(last_lines.flatten().map(String::from_utf8_lossy).map(String::from));
+    }
+    assert_eq!(passes, [""; 0]);
+}
+
+#[test]
+fn a_failing_job_is_red_or_unfinished_wherever_it_is_cut() {
+    const JOBS: [(&str, &str); 5] = [
+        (
+            "Current runner version: '2.330.0'\n##[group]Run make lint\nmake lint\nshell: /bin/bash\n##[endgroup]\n\
+             All checks passed!\n##[group]Run ./ci\n./ci\nshell: /bin/bash\n##[endgroup]\n",
+            "##[error]Process completed with exit code 1.\nPost job cleanup.\nCleaning up orphan processes\n",
+        ),
+        (
+            "Running with gitlab-runner 17.5.0\n$ make lint\nAll checks passed!\n$ ./ci\n",
+            "Cleaning up project directory and file based variables\nERROR: Job failed: exit code 1\n",
+        ),
+        (
+            "Started by timer\n[Pipeline] { (Lint)\nAll checks passed!\n[Pipeline] { (Test)\n",
+            "[Pipeline] End of Pipeline\nFinished: FAILURE\n",
+        ),
+        (
+            "##[section]Starting: Initialize job\n##[section]Finishing: Initialize job\n##[section]Starting: Lint\n\
+             All checks passed!\n##[section]Finishing: Lint\n##[section]Starting: Test\n",
+            "##[error]Bash exited with code '1'.\n##[section]Finishing: Test\n",
+        ),
+        (
+            "Using worker: linux-1\n$ make lint\nAll checks passed!\nThe command \"make lint\" exited with 0.\n$ ./ci\n",
+            "The command \"./ci\" exited with 1.\nDone. Your build exited with 1.\n",
+        ),
+    ];
+    let (rules, logs) = (RuleSet::load(&[]).unwrap(), fixtures());
+    let config =
+        Config { cases: 60, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    proptest!(config, |((opening, closing) in prop::sample::select(&JOBS[..]), fixture in 0..logs.len())| {
+        let log = [opening.as_bytes(), &logs[fixture], b"\n", closing.as_bytes()].concat();
+        for cut in cuts(&log) {
+            let diagnosis = diagnose(cut, &rules);
+            let is_flagged = diagnosis.failure.kind != Kind::None || diagnosis.completion == Completion::Unfinished;
+            prop_assert!(is_flagged, "{}", String::from_utf8_lossy(cut));
+        }
+    });
 }
 
 #[test]

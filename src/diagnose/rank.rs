@@ -32,7 +32,22 @@ pub struct Candidate<'a> {
     pub explains: Option<&'a Block<'a>>,
 }
 
-impl Candidate<'_> {
+impl<'a> Candidate<'a> {
+    /// A notice that nothing explains, as a failure of its own. `index` is its place in the step.
+    pub fn alone(step: &'a Step<'a>, block: &'a Block<'a>, index: usize) -> Self {
+        Self {
+            step,
+            block,
+            index,
+            closer: None,
+            verdict: None,
+            pass: None,
+            distance: 0,
+            score: 0,
+            explains: None,
+        }
+    }
+
     /// A tool's own verdict backs it, or the command ended on it.
     pub fn is_confirmed(&self) -> bool {
         !self.is_forgiven() && (self.verdict_agrees() || self.is_announced())
@@ -129,7 +144,7 @@ pub fn kind(block: &Block) -> Kind {
     if block.role == Role::Test { Kind::TestFailure } else { kind }
 }
 
-fn same_family(verdict: Kind, block: Kind) -> bool {
+pub fn same_family(verdict: Kind, block: Kind) -> bool {
     let family = |kind| match kind {
         Kind::TypeError => Kind::CompilationError,
         Kind::FormatFailure => Kind::LintFailure,

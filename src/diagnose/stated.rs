@@ -78,7 +78,7 @@ pub fn with_stated(
         root_cause,
         analysis: book.analysis,
         dedup_key: format!("incident-v2:{}", failure.fingerprint),
-        infrastructure: retry_advised.then(|| failure.summary.clone()),
+        infrastructure: super::outage(&failure, None).filter(|_| retry_advised),
         retry_advised,
         failure,
         ..shown

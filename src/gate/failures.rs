@@ -144,7 +144,7 @@ fn test_gaps(policy: &Policy, tests: &Assessment, sheet: &mut Sheet) {
             format!("{}: {}", beyond_quarantine(failure)?, failure.message),
         ))
     });
-    let short = tests.shortfalls.iter().filter(|_| !sheet.excused.is_empty());
+    let short = tests.missing_tests.iter().filter(|_| !sheet.excused.is_empty());
     let doubts = hiding.chain(short.map(|gap| Citation::new(&gap.artifact, &gap.problem))).collect();
 
     // With no rule on tests, a damaged report still gets a word.

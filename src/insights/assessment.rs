@@ -24,7 +24,7 @@ pub struct Assessment {
     /// Why durations could not be compared, where any could have been a slowdown.
     pub duration_gap: Option<String>,
     /// Red runs with fewer tests than on the base branch: the runner may have stopped at a failure.
-    pub shortfalls: Vec<Gap>,
+    pub missing_tests: Vec<Gap>,
     /// Why the results may not be the whole story.
     pub gaps: Vec<Gap>,
     pub artifacts: Vec<String>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Completion, Confidence, Failure, Outage};
+use super::{Completion, Confidence, Failure, Outage, Shortfall};
 
 /// What the engine concludes about one run, before context and history are added.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -43,6 +43,19 @@ pub struct Analysis {
     /// The run may have failures that are listed neither as such nor as failed tests.
     #[serde(skip)]
     pub partial: bool,
+    /// Why, if the log itself shows it.
+    #[serde(skip)]
+    pub shortfall: Option<Shortfall>,
+}
+
+impl Analysis {
+    /// Notes that failures may be missing, and why.
+    pub fn fall_short(&mut self, shortfall: Option<Shortfall>) {
+        if let Some(shortfall) = shortfall.filter(|_| self.shortfall.is_none()) {
+            self.missing_information.push(format!("Failures may be missing: {shortfall}."));
+            (self.partial, self.shortfall) = (true, Some(shortfall));
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

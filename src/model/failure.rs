@@ -70,6 +70,22 @@ pub struct Failure {
     pub others: Vec<Failure>,
 }
 
+impl Failure {
+    /// `other` is a further diagnostic of the same list, which this one's excerpt has on it already.
+    pub fn shows(&self, other: &Failure) -> bool {
+        let is_diagnostic = |failure: &Failure| failure.failed_tests.is_empty() && failure.source.is_none();
+        is_diagnostic(self)
+            && is_diagnostic(other)
+            && (self.kind, &self.step) == (other.kind, &other.step)
+            && self.excerpt.iter().any(|line| Some(line.line) == other.line)
+    }
+
+    /// The further failures that a reader of the excerpt has not seen.
+    pub fn others_unshown(&self) -> impl Iterator<Item = &Failure> {
+        self.others.iter().filter(|other| !self.shows(other))
+    }
+}
+
 /// A line of the log under its original number.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ExcerptLine {

@@ -21,6 +21,12 @@ pub struct Source {
     pub coverage: Option<CoverageTotals>,
 }
 
+impl Source {
+    pub fn is_log(&self) -> bool {
+        self.format == "log"
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TestTotals {

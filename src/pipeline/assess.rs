@@ -142,7 +142,12 @@ fn gaps(ResultRun { report, files, .. }: &ResultRun) -> Vec<Gap> {
         let warned = report.sources.iter().filter(|source| !source.warnings.is_empty());
         gaps.extend(warned.map(|source| Gap::new(&source.path, source.warnings.join("; "))));
     }
-    if report.analysis.partial {
+    if let Some(shortfall) = &report.analysis.shortfall {
+        // The source's warning has said so of a log that is cut.
+        if !shortfall.is_cut() || gaps.is_empty() {
+            gaps.push(Gap::new(name, format!("{shortfall}; {}", shortfall.remedy())));
+        }
+    } else if report.analysis.partial {
         gaps.push(Gap::new(name, "it stops early, or has more failures than could be examined"));
     }
     for (path, file) in files {

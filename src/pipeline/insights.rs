@@ -43,7 +43,7 @@ pub fn import(request: &Request, config: &Config, progress: &Progress) -> anyhow
     for results::ResultRun { mut report, docket, .. } in runs {
         for source in &report.sources {
             warnings.extend(source.warnings.iter().map(|warning| format!("{}: {warning}", source.path)));
-            imported.results += source.tests.map_or(0, |tests| tests.total);
+            imported.results += source.tests.filter(|_| !source.is_log()).map_or(0, |tests| tests.total);
         }
         imported.incomplete |= report.meta.incomplete;
         memory.consult(&mut report, docket);

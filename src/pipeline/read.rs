@@ -1,7 +1,5 @@
 //! Reads one opened input.
 
-use std::ops::RangeInclusive;
-
 use super::baseline::Green;
 use super::memory::{Summing, Trace};
 use super::report_file;
@@ -10,11 +8,8 @@ use crate::diagnose::Outline;
 use crate::ingest::{InputError, Opened, reports};
 use crate::model::{Completion, Diagnosis, Source};
 use crate::redact::{Policy, Redactor};
-use crate::rules::{Role, RuleSet};
+use crate::rules::RuleSet;
 use crate::{diagnose, scan};
-
-/// The exit codes of a timeout and of the signals.
-const STOPPED: RangeInclusive<i32> = 124..=159;
 
 /// What the workers share.
 pub struct Engine {
@@ -82,18 +77,16 @@ pub fn read_against(
                 (trace.from_runner, trace.command) =
                     (scan.runner.is_some(), exit.as_ref().map(|it| it.command.clone()));
             }
-            let was_stopped = exit.as_ref().is_some_and(|exit| STOPPED.contains(&exit.code));
             exit.inspect(|exit| scan.conclude(exit));
-            let mut diagnosis = diagnose::diagnose(&scan, &input.name, &mut redactor);
-            // What it had found by then says nothing of what was still to come.
-            diagnosis.analysis.partial |=
-                (was_stopped || diagnose::is_cut_short(&scan)) && diagnosis.infrastructure.is_none();
-            diagnosis.analysis.partial |=
-                !diagnosis.failure.failed_tests.is_empty() && !has_closing_words(&scan);
+            let diagnosis = diagnose::diagnose(&scan, &input.name, &mut redactor);
+            let cut = diagnosis.analysis.shortfall.as_ref().filter(|shortfall| shortfall.is_cut());
+            let tests = diagnose::test_totals(&scan);
             let changes = green.map(|it| Changes::between(&it.name, &it.baseline.versions, &scan.versions));
             let outline = Outline::of(&scan);
-            let (path, warnings) = (input.name, scan.warnings);
-            let sources = vec![Source { path, format: "log".to_owned(), warnings, ..Source::default() }];
+            let (path, mut warnings) = (input.name, scan.warnings);
+            warnings.extend(cut.map(ToString::to_string));
+            let sources =
+                vec![Source { path, format: "log".to_owned(), warnings, tests, ..Source::default() }];
             Part::Log(Box::new(Reading { changes, ..Reading::new(sources, diagnosis, redactor) }), outline)
         }
     };
@@ -107,9 +100,4 @@ pub fn read_against(
     }
     source.warnings.extend(input.notes.into_iter().chain(damage));
     Ok(part)
-}
-
-fn has_closing_words(scan: &scan::Scan) -> bool {
-    let mut blocks = scan.steps.iter().flat_map(|step| &step.blocks);
-    scan.verdict.is_some() || blocks.any(|block| matches!(block.role, Role::Summary | Role::Wrapper))
 }

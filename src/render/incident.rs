@@ -34,8 +34,7 @@ impl<'a> Incident<'a> {
             let report: &'a Report = &run.report;
             report
                 .failure
-                .others
-                .iter()
+                .others_unshown()
                 .map(move |other| (other, excerpt::origin(other, &report.meta.log_file)))
         };
         let all = self.runs.iter().flat_map(of_run);

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::pattern::compile;
 use super::rule::{Rule, base_name};
-use super::spec::RuleSpec;
+use super::spec::{Role, RuleSpec};
 use super::template;
 use crate::model::Kind;
 
@@ -96,6 +96,13 @@ pub(super) fn validate(rule: &Rule) -> Result<(), String> {
     }
     if rule.kind == Kind::None {
         return Err("kind \"none\" is for runs that passed; use role \"noise\" or \"passed\"".into());
+    }
+    let is_progress = rule.role == Role::Progress;
+    if rule.event.is_some() != is_progress || rule.tool.is_some() != is_progress {
+        return Err("role \"progress\" needs an event and a tool, and no other role takes them".into());
+    }
+    if rule.closes && rule.role != Role::Passed {
+        return Err("only a rule with role \"passed\" can close a run".into());
     }
     let mut known: Vec<String> = template::BUILT_IN.map(String::from).into();
     for pattern in rule.patterns().into_iter().flatten() {

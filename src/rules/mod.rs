@@ -18,7 +18,7 @@ use aho_corasick::{AhoCorasick, MatchKind};
 pub use load::RuleError;
 use prefilter::Prefilter;
 pub use rule::{Matched, Rule, Subject, captured};
-pub use spec::{Role, Shape, Strength};
+pub use spec::{Event, Role, Shape, Strength};
 
 /// What the build script worked out about a rule in `rules/`.
 struct BuiltIn {
@@ -80,6 +80,7 @@ pub struct RuleSet {
 pub struct Reading<'r> {
     pub rule: Option<(&'r Rule, Matched)>,
     pub condition: Option<&'r Rule>,
+    pub progress: Option<&'r Rule>,
 }
 
 impl RuleSet {
@@ -142,9 +143,11 @@ impl RuleSet {
         self.prefilter.get_or_init(|| self.prefilter(false)).candidates(line, scratch);
         for &index in scratch.iter() {
             let rule = self.entries[index].rule();
-            if rule.role == Role::Condition {
-                if reading.condition.is_none() && rule.matches(line, &next).is_some() {
-                    reading.condition = Some(rule);
+            if matches!(rule.role, Role::Condition | Role::Progress) {
+                let beside =
+                    if rule.role == Role::Condition { &mut reading.condition } else { &mut reading.progress };
+                if beside.is_none() && rule.matches(line, &next).is_some() {
+                    *beside = Some(rule);
                 }
             } else if reading.rule.is_none_or(|(first, _)| first.yields_to(rule)) {
                 reading.rule = rule.matches(line, &next).map(|matched| (rule, matched)).or(reading.rule);

@@ -37,6 +37,12 @@ pub struct RuleSpec {
     /// No change to the project can cause it.
     #[serde(default)]
     pub infrastructure: bool,
+    /// Of a passing verdict: the tool's whole run is over, and not only one of its stages.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes: bool,
+    /// Of a progress rule: what happened, and to which tool.
+    pub event: Option<Event>,
+    pub tool: Option<String>,
     pub explain: Option<String>,
     pub fix: Option<String>,
     pub rerun: Option<String>,
@@ -65,6 +71,11 @@ impl RuleSpec {
         }
     }
 
+    /// As a log's last word, it is evidence that the run passed.
+    pub fn closes_a_run(&self) -> bool {
+        self.closes || (self.role == Role::Passed && self.strength == Strength::Certain)
+    }
+
     /// A tick or a prompt speaks first, since any words may follow it. But a tool knows its own passing verdict,
     /// and what it prints under its command.
     pub fn yields_to(&self, later: &Self) -> bool {
@@ -80,7 +91,7 @@ impl RuleSpec {
         let tier = match (self.role, self.is_generic()) {
             (Role::Noise, _) if self.strength == Strength::Certain => 7,
             (Role::Passed, _) if self.strength == Strength::Possible => 7,
-            (Role::Condition, _) => 0,
+            (Role::Condition | Role::Progress, _) => 0,
             (Role::Recovered | Role::Advice | Role::Noise, false) => 6,
             (_, false) => 5,
             (Role::Recovered | Role::Advice | Role::Noise, true) => 3,
@@ -115,6 +126,28 @@ pub enum Role {
     Advice,
     /// Looks like a failure and is none.
     Noise,
+    /// Marks how far a tool has come, whatever else the line says.
+    Progress,
+}
+
+/// What a progress rule says of its tool.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    /// A run began. Each needs an end of its own.
+    Started,
+    /// A run is under way. However often this is printed, one end is enough.
+    Running,
+    /// A test has failed, and the tool will say why only at its end.
+    Failing,
+    /// A run is over, with any totals that the line has.
+    Ended,
+    /// Totals that end no run.
+    Counted,
+    /// It gave up, and left some of its work undone.
+    Stopped,
+    /// It had gone on after all.
+    Resumed,
 }
 
 impl Role {

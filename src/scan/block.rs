@@ -155,6 +155,12 @@ pub fn push_lead<'r>(sheet: &Sheet<'_, 'r>, end: usize, blocks: &mut Vec<Block<'
     blocks.push(Block { is_lead: true, ..assemble(sheet, last, sign, first..last + 1) });
 }
 
+/// One row as a cause, in the words of `rule`.
+pub fn of_line<'r>(sheet: &Sheet<'_, 'r>, index: usize, rule: &'r Rule) -> Block<'r> {
+    let sign = Sign { rule: Some(rule), role: Role::Cause, strength: Strength::Certain, condition: None };
+    assemble(sheet, index, sign, index..index + 1)
+}
+
 /// The whole sheet as what one failed test printed.
 pub fn test_output<'r>(sheet: &Sheet<'_, 'r>) -> Option<Block<'r>> {
     let rows = 0..sheet.rows.len();

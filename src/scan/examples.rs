@@ -23,5 +23,8 @@ fn speaker<'r>(rule: &Rule, example: &str, rules: &'r RuleSet) -> Option<Option<
     let page = super::page_of(example);
     let sheet = Sheet::read(page.rows(0), rules);
     rule.matches(sheet.rows[0].subject(), || sheet.below(0))?;
+    if rule.role == Role::Progress {
+        return Some(sheet.progress(0));
+    }
     Some(sheet.sign(0).and_then(|sign| if rule.role == Role::Condition { sign.condition } else { sign.rule }))
 }

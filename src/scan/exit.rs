@@ -19,7 +19,7 @@ impl Scan<'_> {
     /// Makes the log green for code 0. Otherwise its last step is the command, and has failed.
     pub fn conclude(&mut self, exit: &CommandExit) {
         // Any marks of a runner were only printed by the command.
-        self.runner = None;
+        (self.runner, self.is_cut) = (None, false);
         if exit.code == 0 {
             self.verdict = Some(Verdict::Passed);
             return;

@@ -85,7 +85,7 @@ fn indented(sheet: &Sheet, anchor: usize, sign: Sign, limit: usize) -> usize {
             Role::Test => other.strength == Strength::Certain || !deeper,
             Role::Wrapper | Role::Summary => !deeper,
             Role::Recovered => true,
-            Role::Advice => false,
+            Role::Advice | Role::Progress => false,
             Role::Cause | Role::Condition => {
                 let outranks =
                     other.explains() && (sign.role.reports_failure() || other.strength > sign.strength);

@@ -13,6 +13,7 @@ mod headings;
 mod hollow;
 mod lines;
 mod page;
+mod progress;
 #[cfg(feature = "mcp")]
 pub mod range;
 mod row;
@@ -47,6 +48,8 @@ use crate::rules::RuleSet;
 pub struct Scan<'r> {
     pub runner: Option<&'static Profile>,
     pub verdict: Option<Verdict>,
+    /// The runner began a job or a step, and the log stops before it says how that ended.
+    pub is_cut: bool,
     /// The steps that failed or may have, in order.
     pub steps: Vec<Step<'r>>,
     /// What it says that it installed and ran on. Only gathered for comparison with a baseline.

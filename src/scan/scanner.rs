@@ -1,7 +1,7 @@
 //! Deals a log's lines out to its steps, as the runner's marks say.
 
 use super::row::Emphasis;
-use super::runner::{Effect, Mark, Runner, Verdict};
+use super::runner::{Closing, Effect, Mark, Runner, Verdict};
 use super::step::StepReader;
 use super::transport::{Clean, Colour};
 use super::{Baseline, Scan};
@@ -18,12 +18,23 @@ pub struct Scanner<'scope, 'r, 'b> {
     number: u64,
     passed_steps: usize,
     dropped_steps: usize,
+    job: Job,
+}
+
+/// How much of a job the runner has opened since its last verdict. One file may hold several jobs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Job {
+    Closed,
+    /// Steps, without the lines that open a job: these may be a job's failed steps alone.
+    Steps,
+    Whole,
 }
 
 impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
     pub fn new(current: StepReader<'scope, 'r>, baseline: Option<&'b Baseline>) -> Self {
         let (scan, runner, effects) = Default::default();
-        Self { scan, current, baseline, runner, effects, number: 0, passed_steps: 0, dropped_steps: 0 }
+        let job = Job::Closed;
+        Self { scan, current, baseline, runner, effects, number: 0, passed_steps: 0, dropped_steps: 0, job }
     }
 
     pub fn read(&mut self, line: Clean) {
@@ -59,7 +70,20 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
         let mut ends_step = false;
         for effect in std::mem::take(&mut self.effects) {
             let step = &mut self.current.step;
+            if let Effect::Begin(name) | Effect::BeginUnjudged(name) = &effect
+                && !name.is_empty()
+                && self.job == Job::Closed
+            {
+                self.job = Job::Steps;
+            }
+            if matches!(effect, Effect::Verdict(_)) {
+                self.job = Job::Closed;
+            }
             match effect {
+                Effect::Job => {
+                    self.scan.is_cut |= self.job == Job::Whole;
+                    self.job = Job::Whole;
+                }
                 Effect::Begin(name) => self.begin(name, true),
                 Effect::BeginUnjudged(name) => self.begin(name, false),
                 Effect::Rename(name) => step.name = name,
@@ -102,7 +126,26 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
         }
     }
 
+    /// The log ends where its runner would have gone on.
+    fn stops_short(&self) -> bool {
+        let step = &self.current.step;
+        let is_between_steps = step.name.is_empty();
+        // A log of the failed steps alone, as `gh run view --log-failed` prints, ends on the runner's error.
+        let ends_on_failure = step.failed || (is_between_steps && step.cleanup);
+        match (self.runner.profile().map(|runner| runner.closing), self.job) {
+            (_, Job::Closed) | (None | Some(Closing::None), _) => false,
+            (Some(Closing::Job), Job::Whole) => true,
+            (Some(Closing::Job), Job::Steps) => !ends_on_failure,
+            (Some(Closing::Step), _) => !is_between_steps,
+        }
+    }
+
     pub fn finish(mut self) -> Scan<'r> {
+        self.scan.is_cut |= self.stops_short();
+        if self.scan.is_cut && self.scan.verdict != Some(Verdict::Failed) {
+            // It was that of an earlier job in the file.
+            self.scan.verdict = None;
+        }
         let judged = matches!(self.scan.verdict, Some(Verdict::Passed | Verdict::Finished))
             && (self.current.step.cleanup || self.current.step.name.is_empty());
         self.begin(String::new(), judged);

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::block::{self, Block};
 use super::extent::{MAX_BLOCK_ROWS, MAX_LOOK_BACK};
 use super::page::Page;
+use super::progress::Progress;
 use super::row::Emphasis;
 use super::sign::Sheet;
 use crate::rules::{Role, RuleSet, Strength};
@@ -23,6 +24,9 @@ pub struct Search<'r> {
     pub blocks: Vec<Block<'r>>,
     pub omitted: usize,
     pub skimmed: bool,
+    pub progress: Progress<'r>,
+    /// Rows at the start of the next page that `progress` has seen.
+    followed: usize,
     /// The position of the next page's first row.
     position: u64,
     /// Rows at the start of the next page that have been searched, and are there only to be looked back at.
@@ -45,12 +49,17 @@ impl<'r> Search<'r> {
         let searched = match (self.omitted, self.skimmed) {
             (0, false) => {
                 sheet.match_ahead(unsearched.clone());
+                self.progress.follow(&sheet, self.followed..overlap.end);
                 block::read_blocks(&sheet, unsearched, &mut self.blocks)
             }
             (0, true) => skim(&sheet, page.alarms(rules), unsearched, &mut self.blocks),
             // Not even sure signs are being kept any more.
             _ => unsearched.end.max(unsearched.start),
         };
+        if self.omitted > 0 || self.skimmed {
+            self.progress.skip();
+        }
+        self.followed = overlap.len();
         (self.position, self.searched) = (sheet.rows[overlap.start].position, searched - overlap.start);
         let is_doubtful = |block: &&Block| block.is_candidate() && block.strength == Strength::Likely;
         self.skimmed |= self.blocks.iter().filter(is_doubtful).count() >= KEPT_DOUBTFUL;
@@ -61,9 +70,24 @@ impl<'r> Search<'r> {
         let sheet = Sheet::read(page.rows(self.position), rules);
         sheet.match_ahead(self.searched..sheet.rows.len());
         block::read_blocks(&sheet, self.searched..sheet.rows.len(), &mut self.blocks);
+        self.progress.follow(&sheet, self.followed..sheet.rows.len());
+        self.progress.finish(&sheet);
         block::push_lead(&sheet, sheet.rows.len(), &mut self.blocks);
+        self.add_failure_marks();
         self.prune();
         sheet
+    }
+
+    /// Marks that no totals followed are all that the log has of those failures, unless it says more itself.
+    fn add_failure_marks(&mut self) {
+        let says_more = |block: &Block| block.is_candidate() && block.strength >= Strength::Likely;
+        if let Some(marks) = &self.progress.failure_marks
+            && !self.blocks.iter().any(|block| block.anchor >= marks.anchor && says_more(block))
+        {
+            self.blocks.retain(|block| !(block.is_lead && block.span.end > marks.span.start));
+            let at = self.blocks.partition_point(|block| block.anchor < marks.anchor);
+            self.blocks.insert(at, marks.clone());
+        }
     }
 
     fn prune(&mut self) {

@@ -30,10 +30,17 @@ impl Sign<'_> {
     }
 }
 
+/// All that the rules make of a row.
+#[derive(Clone, Copy, Default)]
+struct Meaning<'r> {
+    sign: Option<Sign<'r>>,
+    progress: Option<&'r Rule>,
+}
+
 /// Rows with their signs: what the readers of blocks work on. A row is matched when first asked about.
 pub struct Sheet<'a, 'r> {
     pub rows: Vec<Row<'a>>,
-    signs: Vec<OnceCell<Option<Sign<'r>>>>,
+    signs: Vec<OnceCell<Meaning<'r>>>,
     rules: &'r RuleSet,
     scratch: RefCell<Vec<usize>>,
 }
@@ -44,9 +51,27 @@ impl<'a, 'r> Sheet<'a, 'r> {
     }
 
     pub fn sign(&self, index: usize) -> Option<Sign<'r>> {
-        let row = Some(&self.rows[index]).filter(|row| !row.is_blank())?;
-        let read = || self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
-        *self.signs[index].get_or_init(|| sign(row, read()).map(|sign| self.weighed(index, sign)))
+        self.meaning(index).sign
+    }
+
+    /// The progress rule that matches the row.
+    pub fn progress(&self, index: usize) -> Option<&'r Rule> {
+        self.meaning(index).progress
+    }
+
+    fn meaning(&self, index: usize) -> Meaning<'r> {
+        let row = &self.rows[index];
+        if row.is_blank() {
+            return Meaning::default();
+        }
+        *self.signs[index].get_or_init(|| {
+            let reading =
+                self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
+            Meaning {
+                sign: sign(row, reading).map(|sign| self.weighed(index, sign)),
+                progress: reading.progress,
+            }
+        })
     }
 
     /// Matches many rows now, the later half on a second thread. A sign depends only on its row and those below.
@@ -58,7 +83,7 @@ impl<'a, 'r> Sheet<'a, 'r> {
         let (rest, rules) = (&self.rows[middle..], self.rules);
         let later_half = || {
             let sheet = Sheet::read(rest.to_vec(), rules);
-            (0..rows.end - middle).map(|index| sheet.sign(index)).collect::<Vec<_>>()
+            (0..rows.end - middle).map(|index| sheet.meaning(index)).collect::<Vec<_>>()
         };
         thread::scope(|threads| {
             let Ok(helper) = thread::Builder::new().spawn_scoped(threads, later_half) else { return };

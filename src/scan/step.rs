@@ -6,6 +6,7 @@ use std::thread::{Scope, ScopedJoinHandle};
 use super::block::Block;
 use super::copy;
 use super::page::Page;
+use super::progress::Progress;
 use super::row::{Emphasis, Row};
 use super::search::{self, Search};
 use crate::model::ExcerptLine;
@@ -37,6 +38,7 @@ pub struct Step<'r> {
     pub omitted: usize,
     /// It is so long and noisy that its middle was searched for sure signs only.
     pub skimmed: bool,
+    pub progress: Progress<'r>,
     /// The end of its echoed script.
     pub script: Vec<ExcerptLine>,
     /// The end of its output.
@@ -172,6 +174,6 @@ fn searched<'r>(step: Step<'r>, mut search: Search<'r>, last_page: &Page, rules:
         sheet.rows.iter().rev().filter(|row| !row.is_blank()).take(TAIL_LINES).map(copy::line).collect();
     tail.reverse();
     let length = sheet.rows.last().map_or(0, |last| last.position + u64::from(!last.is_blank()));
-    let Search { blocks, omitted, skimmed, .. } = search;
-    Step { blocks, omitted, skimmed, tail, length, ..step }
+    let Search { blocks, omitted, skimmed, progress, .. } = search;
+    Step { blocks, omitted, skimmed, progress, tail, length, ..step }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::Shortfall;
+use super::MissingTests;
 use super::assertion::subject_of_test;
 use super::verdict::judge_together;
 use crate::diagnose::outage;
 use crate::model::{
-    Confidence, Diagnosis, FailedTest, Failure, Judgement, Kind, Outage, Report, Subject, Verdict,
+    Confidence, Diagnosis, FailedTest, Failure, Judgement, Kind, Outage, Report, Shortfall, Subject, Verdict,
 };
 use crate::rules::RuleSet;
 
@@ -15,8 +15,10 @@ pub struct Docket {
     /// The main failure, then its `others`, then each failed test.
     pub entries: Vec<Entry>,
     /// The run has fewer tests than the base branch's.
-    pub shortfall: Option<Shortfall>,
+    pub missing_tests: Option<MissingTests>,
     partial: bool,
+    /// Why it is partial, if the log shows it.
+    shortfall: Option<Shortfall>,
 }
 
 pub struct Entry {
@@ -80,20 +82,23 @@ impl Docket {
             let subject = Subject { transient, ..subject_of_test(test, cause) };
             entries.push(Entry { subject, failure, test: Some(test.clone()), breaks_off: false });
         }
-        Self { entries, shortfall: None, partial: report.analysis.partial || report.meta.incomplete }
+        let partial = report.analysis.partial || report.meta.incomplete;
+        Self { entries, missing_tests: None, partial, shortfall: report.analysis.shortfall.clone() }
     }
 
     /// Why excuses for all that is listed do not add up to one for the run, and what would settle it.
     fn doubt(&self, report: &Report, verdict: Verdict) -> Option<String> {
         let is_lost = verdict == Verdict::Infrastructure && report.failure.kind == Kind::RunnerLost;
         let broke_off = |entry: &Entry| entry.breaks_off && entry.subject.infrastructure.is_none();
-        if self.partial && !is_lost {
+        if let Some(shortfall) = self.shortfall.as_ref().filter(|_| !is_lost) {
+            Some(format!("{shortfall}; to settle it, {}", shortfall.remedy()))
+        } else if self.partial && !is_lost {
             Some("the run may have failures that are not; a run to the end, without fail-fast, would settle it".into())
         } else if self.entries.iter().any(broke_off) {
             Some("the job broke off there; a run to the end would settle it".into())
         } else {
-            let shortfall = self.shortfall.as_ref().filter(|_| verdict != Verdict::Infrastructure)?;
-            shortfall.is_grave().then(|| format!("{shortfall}; a run of all tests would settle it"))
+            let missing = self.missing_tests.as_ref().filter(|_| verdict != Verdict::Infrastructure)?;
+            missing.is_grave().then(|| format!("{missing}; a run of all tests would settle it"))
         }
     }
 

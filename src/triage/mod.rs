@@ -4,7 +4,7 @@ mod assertion;
 mod component;
 mod docket;
 mod severity;
-mod shortfall;
+mod missing_tests;
 mod track_record;
 mod verdict;
 mod wording;
@@ -12,7 +12,7 @@ mod wording;
 pub use component::Components;
 pub use docket::{Docket, Transience, failures};
 pub use severity::{of as severity_of, priority};
-pub use shortfall::Shortfall;
+pub use missing_tests::MissingTests;
 pub use verdict::{Bearing, Change, UnseenChange, judge};
 pub use wording::wording_of;
 

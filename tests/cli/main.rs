@@ -50,6 +50,7 @@ mod secrets;
 mod server;
 mod shapes;
 mod state;
+mod status;
 mod support;
 #[cfg(all(unix, feature = "tui"))]
 mod tui;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::shortfall::{TestCount, tests_run};
+use super::test_count::{TestCount, tests_run};
 use super::trace::TestIds;
 use super::{Memory, discount_lone_passes, identify};
 use crate::insights::{
@@ -11,7 +11,7 @@ use crate::insights::{
 };
 use crate::model::{History, Judgement, Origin, Report, Seen, TestId, TestResult, TestStatus};
 use crate::store::{self, DAY, RunFilter, Store, StoreError, StoredRun};
-use crate::triage::{self, Change, Docket, Shortfall};
+use crate::triage::{self, Change, Docket, MissingTests};
 
 /// As for verdicts.
 const BASELINE_DAYS: i64 = 30;
@@ -32,7 +32,7 @@ struct Examined {
     artifact: String,
     tests_run: u64,
     change: Rc<dyn Change>,
-    shortfall: Option<Shortfall>,
+    missing_tests: Option<MissingTests>,
     results: Vec<TestResult>,
 }
 
@@ -94,21 +94,21 @@ impl<'a> Examiner<'a> {
         let rulings = rulings.collect();
         let results: Vec<_> = traces.iter().flat_map(|trace| trace.tests.results()).copied().collect();
         let artifact =
-            report.sources.iter().find(|it| it.tests.is_some()).unwrap_or(&report.sources[0]).path.clone();
+            report.sources.iter().find(|it| it.tests.is_some() && !it.is_log()).unwrap_or(&report.sources[0]).path.clone();
         // Passing reports are counted together, since tests move between shards.
         let count =
             TestCount::of_run(report, &origin, &results).filter(|_| report.failed() || results.is_empty());
-        let shortfall = count.and_then(|count| self.shortfall(&count, &*change));
+        let missing_tests = count.and_then(|count| self.missing_tests(&count, &*change));
         let tests_run = tests_run(report).unwrap_or(0);
-        self.runs.push(Examined { origin, artifact, tests_run, change, shortfall, results });
+        self.runs.push(Examined { origin, artifact, tests_run, change, missing_tests, results });
         rulings
     }
 
-    fn shortfall(&self, count: &TestCount, change: &dyn Change) -> Option<Shortfall> {
+    fn missing_tests(&self, count: &TestCount, change: &dyn Change) -> Option<MissingTests> {
         self.memory.clerk.ask(|store| {
             let mut base = store.base_runs(count.origins[0], &self.base_branch)?;
             base.retain(|run| run.origin.recorded_at >= self.since && !self.is_own(&run.origin));
-            count.shortfall(store, &base, change)
+            count.missing_tests(store, &base, change)
         })?
     }
 
@@ -118,7 +118,7 @@ impl<'a> Examiner<'a> {
 
     /// Adds what only all the runs together show.
     pub fn finish(self, with_durations: bool, assessment: &mut Assessment) {
-        self.note_shortfalls(assessment);
+        self.note_missing_tests(assessment);
         if let Some(own) = self.runs.iter().find(|run| with_durations && !run.results.is_empty()) {
             let base = self.memory.clerk.ask(|store| self.base_runs(store, &own.origin)).unwrap_or_default();
             assessment.duration_gap = self.duration_gap(&base);
@@ -148,12 +148,12 @@ impl<'a> Examiner<'a> {
         Ok(runs)
     }
 
-    fn note_shortfalls(&self, assessment: &mut Assessment) {
+    fn note_missing_tests(&self, assessment: &mut Assessment) {
         let mut is_noted = false;
-        for (run, shortfall) in self.runs.iter().filter_map(|run| Some((run, run.shortfall.as_ref()?))) {
-            is_noted |= shortfall.is_grave();
-            let list = if shortfall.is_grave() { &mut assessment.gaps } else { &mut assessment.shortfalls };
-            list.push(Gap::new(&run.artifact, shortfall.to_string()));
+        for (run, missing) in self.runs.iter().filter_map(|run| Some((run, run.missing_tests.as_ref()?))) {
+            is_noted |= missing.is_grave();
+            let list = if missing.is_grave() { &mut assessment.gaps } else { &mut assessment.missing_tests };
+            list.push(Gap::new(&run.artifact, missing.to_string()));
         }
         let reports: Vec<_> = self.runs.iter().filter(|run| !run.results.is_empty()).collect();
         let Some(first) = reports.first().filter(|_| !is_noted) else { return };
@@ -164,8 +164,8 @@ impl<'a> Examiner<'a> {
             ran: reports.iter().map(|run| run.tests_run).sum(),
             is_whole_job: true,
         };
-        let shortfall = self.shortfall(&all, &*first.change).filter(Shortfall::is_grave);
-        assessment.gaps.extend(shortfall.map(|shortfall| Gap::new(&first.artifact, shortfall.to_string())));
+        let missing = self.missing_tests(&all, &*first.change).filter(MissingTests::is_grave);
+        assessment.gaps.extend(missing.map(|missing| Gap::new(&first.artifact, missing.to_string())));
     }
 
     /// The passes that took long enough to be a slowdown.

@@ -6,7 +6,7 @@ mod examine;
 mod leg;
 mod origin;
 mod settings;
-mod shortfall;
+mod test_count;
 #[cfg(test)]
 mod simulation;
 mod test_keys;
@@ -34,7 +34,7 @@ use crate::store::{self, Access, Recorder, Store, StoreError};
 use crate::triage::{self, Change, Docket, UnseenChange};
 use change::{Changes, Source};
 use clerk::{Clerk, Closing};
-use shortfall::{TestCount, tests_run};
+use test_count::{TestCount, tests_run};
 use test_keys::TestKeys;
 use trace::TestIds;
 
@@ -178,7 +178,7 @@ impl Memory {
         let judgements: Vec<_> = subjects.iter().zip(&histories).map(judge).collect();
         let is_excused = judgements.iter().all(|judgement| judgement.verdict.excuses());
         if let Some(count) = TestCount::of_run(report, own, results).filter(|_| is_excused) {
-            docket.shortfall = count.shortfall(store, &store.base_runs(own, &self.base_branch)?, &*change)?;
+            docket.missing_tests = count.missing_tests(store, &store.base_runs(own, &self.base_branch)?, &*change)?;
         }
         docket.conclude(report, &judgements, true);
         Ok(())

@@ -63,7 +63,10 @@ pub fn causes(report: &Report) -> Vec<Cause> {
     if report.failure.kind != Kind::Cancelled {
         main.rank = triage.severity as u8;
     }
-    [main].into_iter().chain(report.failure.others.iter().map(|other| Cause::of(other, &other.fix))).collect()
+    [main]
+        .into_iter()
+        .chain(report.failure.others_unshown().map(|other| Cause::of(other, &other.fix)))
+        .collect()
 }
 
 impl Cause {

@@ -1,10 +1,10 @@
 //! Buildkite. The agent opens its phases with `~~~`; scripts open theirs with `---` and `+++`.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, contains, name, number_after, starts_with_any};
+use super::{Clean, Closing, Dialect, Effect, Mark, Profile, contains, name, number_after, starts_with_any};
 
 pub const PROFILE: Profile = Profile {
     name: "Buildkite",
-    always_concludes: false,
+    closing: Closing::None,
     stops_at_failure: true,
     recognises: |line| {
         line.text.starts_with(b"~~~ ")

@@ -1,10 +1,10 @@
 //! CircleCI. Each step's output opens with its shell and its script.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, name, number_after, starts_with_any};
+use super::{Clean, Closing, Dialect, Effect, Mark, Profile, name, number_after, starts_with_any};
 
 pub const PROFILE: Profile = Profile {
     name: "CircleCI",
-    always_concludes: false,
+    closing: Closing::Step,
     stops_at_failure: true,
     recognises: |line| {
         opens_step(line.text)

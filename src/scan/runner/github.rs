@@ -1,17 +1,24 @@
 //! GitHub Actions.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any};
+use super::{
+    Clean, Closing, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any,
+};
 use crate::scan::transport::Colour;
 
 pub const PROFILE: Profile = Profile {
     name: "GitHub Actions",
-    always_concludes: false,
+    closing: Closing::Job,
     stops_at_failure: true,
     recognises: |line| {
-        line.text.starts_with(b"##[") && starts_with_any(&line.text[3..], &["group]", "error]", "endgroup]"])
+        line.text.starts_with(JOB_OPENING)
+            || (line.text.starts_with(b"##[")
+                && starts_with_any(&line.text[3..], &["group]", "error]", "endgroup]"]))
     },
     start: || Box::new(GitHub::default()),
 };
+
+const JOB_OPENING: &[u8] = b"Current runner version: '";
+const JOB_CLOSING: &[u8] = b"Cleaning up orphan processes";
 
 /// How the runner itself begins a sentence that ends a step.
 const RUNNER_ERRORS: [&str; 9] = [
@@ -61,10 +68,14 @@ impl Dialect for GitHub {
         if let Some(command) = text.strip_prefix(b"##[") {
             return self.command(command, effects);
         }
-        if text == b"Post job cleanup." || text == b"Cleaning up orphan processes" {
+        if text.starts_with(JOB_OPENING) {
+            effects.push(Effect::Job);
+        } else if text == b"Post job cleanup." || text == JOB_CLOSING {
             // An error with nothing after it may be one that the runner has newly learnt to write.
             effects.extend(self.ended_on_error.then_some(Effect::Fail));
-            effects.extend([Effect::Begin(name(text)), Effect::Cleanup, Effect::Verdict(Verdict::Finished)]);
+            effects.extend([Effect::Begin(name(text)), Effect::Cleanup]);
+            // A step's clean-up can still fail the job.
+            effects.extend((text == JOB_CLOSING).then_some(Effect::Verdict(Verdict::Finished)));
             (self.shell, self.ended_on_error) = (false, false);
             return Mark::Hidden;
         }

@@ -1,11 +1,11 @@
 //! GitLab CI. It names no failed step: the script stops at the command that failed.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, Verdict, name, number_after, starts_with_any};
+use super::{Clean, Closing, Dialect, Effect, Mark, Profile, Verdict, name, number_after, starts_with_any};
 use crate::scan::transport::Colour;
 
 pub const PROFILE: Profile = Profile {
     name: "GitLab CI",
-    always_concludes: true,
+    closing: Closing::Job,
     stops_at_failure: true,
     recognises: |line| {
         starts_with_any(line.text, &["Running with gitlab-", "ERROR: Job failed"])
@@ -49,11 +49,15 @@ impl Dialect for GitLab {
             effects.extend([Effect::Exit(code), Effect::Verdict(Verdict::Failed)]);
             return Mark::Output;
         }
+        if text.starts_with(b"Running with gitlab-") {
+            effects.push(Effect::Job);
+        }
         if text == b"Job succeeded" {
             effects.push(Effect::Verdict(Verdict::Passed));
         } else if let Some((_, always)) = PHASES.iter().find(|(title, _)| text.starts_with(title.as_bytes()))
         {
             self.cleaning_up = *always;
+            effects.extend(text.ends_with(b" for failed job").then_some(Effect::Fail));
             effects.extend((!always).then(|| Effect::Begin(name(text))));
         } else if self.cleaning_up || starts_with_any(text, &["section_start:", "section_end:"]) {
         } else if let Some(command) = text.strip_prefix(b"$ ")

@@ -1,10 +1,12 @@
 //! Jenkins. A stage can fail without saying so, so earlier stages stay in the running.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any};
+use super::{
+    Clean, Closing, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any,
+};
 
 pub const PROFILE: Profile = Profile {
     name: "Jenkins",
-    always_concludes: false,
+    closing: Closing::Job,
     stops_at_failure: false,
     recognises: |line| starts_with_any(line.text, &OPENINGS) || verdict(line.text).is_some(),
     start: || Box::new(Jenkins::default()),
@@ -24,11 +26,15 @@ struct Jenkins {
     /// A stage that has printed nothing yet. One that is skipped never will.
     next_stage: Option<String>,
     cleaning_up: bool,
+    has_begun: bool,
 }
 
 impl Dialect for Jenkins {
     fn read<'a>(&mut self, line: &Clean<'a>, effects: &mut Vec<Effect>) -> Mark<'a> {
         let text = line.text;
+        if starts_with_any(text, &OPENINGS) && !std::mem::replace(&mut self.has_begun, true) {
+            effects.push(Effect::Job);
+        }
         if let Some(verdict) = verdict(text) {
             effects.push(Effect::Verdict(verdict));
         } else if let Some(stage) = text.strip_prefix(b"[Pipeline] { (") {

@@ -28,6 +28,8 @@ pub enum Mark<'a> {
 /// What a line says about the steps. Effects take place before its text is stored, unless noted.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// A job begins, and the runner will close it with a verdict.
+    Job,
     /// A step begins. The one before it passed, unless it was marked otherwise.
     Begin(String),
     /// A step begins, and the runner does not say how the one before it went.
@@ -52,6 +54,17 @@ pub enum Verdict {
     Finished,
 }
 
+/// What a runner always writes at an end, so that a log without it was cut short.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Closing {
+    /// A verdict on the job.
+    Job,
+    /// The exit code of each step, but nothing after the last.
+    Step,
+    /// Nothing, if all went well.
+    None,
+}
+
 trait Dialect: Send {
     fn read<'a>(&mut self, line: &Clean<'a>, effects: &mut Vec<Effect>) -> Mark<'a>;
 }
@@ -64,8 +77,7 @@ pub struct Runner {
 
 pub struct Profile {
     pub name: &'static str,
-    /// Its logs can only be had whole, so one without a verdict belongs to a job that was cut short.
-    pub always_concludes: bool,
+    pub closing: Closing,
     /// It runs no ordinary step after one that failed, unless that one was allowed to.
     pub stops_at_failure: bool,
     recognises: fn(&Clean) -> bool,

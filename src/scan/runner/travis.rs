@@ -1,10 +1,12 @@
 //! Travis CI. It runs every command of `script`, and says after each how it exited.
 
-use super::{Clean, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any};
+use super::{
+    Clean, Closing, Dialect, Effect, Mark, Profile, Verdict, contains, name, number_after, starts_with_any,
+};
 
 pub const PROFILE: Profile = Profile {
     name: "Travis CI",
-    always_concludes: true,
+    closing: Closing::Job,
     stops_at_failure: false,
     recognises: |line| {
         line.overwritten.starts_with(b"travis_")
@@ -30,6 +32,7 @@ struct Travis {
     /// Commands are timed here, which tells them from the `$ command` lines that tools print.
     timed: bool,
     timer_started: bool,
+    has_begun: bool,
     /// Further lines read of a command that the runner is quoting.
     quoting: Option<usize>,
 }
@@ -42,6 +45,11 @@ impl Dialect for Travis {
         }
         if text.is_empty() {
             return Mark::Output;
+        }
+        if (self.timed || text.starts_with(b"Using worker: "))
+            && !std::mem::replace(&mut self.has_begun, true)
+        {
+            effects.push(Effect::Job);
         }
         if text.starts_with(b"travis_") {
             return Mark::Hidden;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Shortfall {
+pub struct MissingTests {
     pub ran: u64,
     /// As many as the base branch ran, less those that the change removes.
     pub expected: u64,
@@ -13,14 +13,14 @@ pub struct Shortfall {
     pub ends_on_failure: bool,
 }
 
-impl Shortfall {
+impl MissingTests {
     /// So many are missing, or at such a point, that the run cannot count as having finished.
     pub fn is_grave(&self) -> bool {
         self.ends_on_failure || self.ran.saturating_mul(2) < self.expected
     }
 }
 
-impl fmt::Display for Shortfall {
+impl fmt::Display for MissingTests {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { ran, expected, base_run, .. } = self;
         write!(

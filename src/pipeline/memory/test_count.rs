@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use crate::model::{Origin, Report, RunOutcome, TestId, TestResult, TestStatus};
 use crate::store::{Store, StoreError, StoredRun};
-use crate::triage::{Change, Shortfall};
+use crate::triage::{Change, MissingTests};
 
 /// Executions of the base branch that are searched for one that passed.
 const DEPTH: usize = 20;
@@ -28,7 +28,7 @@ pub struct TestCount<'a> {
 /// `None` if neither a report nor the log's totals say how many tests ran.
 pub fn tests_run(report: &Report) -> Option<u64> {
     let sum = |of_logs: bool| {
-        let sources = report.sources.iter().filter(|source| (source.format == "log") == of_logs);
+        let sources = report.sources.iter().filter(|source| source.is_log() == of_logs);
         let counts =
             sources.filter_map(|source| source.tests).map(|tests| tests.total.saturating_sub(tests.skipped));
         counts.reduce(u64::saturating_add)
@@ -45,12 +45,12 @@ impl<'a> TestCount<'a> {
     }
 
     /// `base` is newest first.
-    pub fn shortfall(
+    pub fn missing_tests(
         &self,
         store: &Store,
         base: &[StoredRun],
         change: &dyn Change,
-    ) -> Result<Option<Shortfall>, StoreError> {
+    ) -> Result<Option<MissingTests>, StoreError> {
         let reference = self.reference(store, base)?;
         let Some(first) = reference.first().filter(|_| size(&reference) > self.ran) else { return Ok(None) };
         let own: HashSet<_> =
@@ -72,7 +72,7 @@ impl<'a> TestCount<'a> {
             return Ok(None);
         };
         let last = self.results.iter().rfind(|result| has_run(result));
-        Ok((ran < expected).then(|| Shortfall {
+        Ok((ran < expected).then(|| MissingTests {
             ran,
             expected,
             base_run: first.origin.label(),
