@@ -58,6 +58,11 @@ pub fn further_messages<'a>(cause: &'a Cause) -> Vec<&'a str> {
     messages.into_iter().filter(complains).chain(last).collect()
 }
 
+/// A message as a test's fingerprint reads it: without its stock class name and what varies between runs.
+pub fn plain_message(message: &str) -> String {
+    of_detail(message, Edition::Test)
+}
+
 pub fn of_detail(detail: &str, edition: Edition) -> String {
     static COMPILED: Lazy = Lazy::new();
     let class = COMPILED.regex(STOCK_CLASS, detail.as_bytes()).and_then(|regex| regex.find(detail));

@@ -35,7 +35,7 @@ mod stated;
 mod test_name;
 mod wording;
 
-pub use gist::of_detail as plain_message;
+pub use gist::plain_message;
 pub use identity::Identity;
 pub use join::{alone, with_log};
 pub use log::diagnose;

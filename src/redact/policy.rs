@@ -41,11 +41,7 @@ pub struct Recipe {
 impl Recipe {
     pub fn of(policy: &Policy) -> Self {
         let patterns = policy.patterns.iter().map(Regex::to_string).collect();
-        Self {
-            enabled: policy.enabled,
-            patterns,
-            values: policy.values.given().to_vec(),
-        }
+        Self { enabled: policy.enabled, patterns, values: policy.values.given().to_vec() }
     }
 
     pub fn policy(self) -> Result<Policy, PatternError> {

@@ -3,16 +3,16 @@
 mod assertion;
 mod component;
 mod docket;
-mod severity;
 mod missing_tests;
+mod severity;
 mod track_record;
 mod verdict;
 mod wording;
 
 pub use component::Components;
 pub use docket::{Docket, Transience, failures};
-pub use severity::{of as severity_of, priority};
 pub use missing_tests::MissingTests;
+pub use severity::{of as severity_of, priority};
 pub use verdict::{Bearing, Change, UnseenChange, judge};
 pub use wording::wording_of;
 

@@ -77,7 +77,9 @@ fn patterns_and_variables_add_to_the_rules() {
     let sandbox = Sandbox::new();
     sandbox.write(".hound.yml", "redact:\n  patterns: ['customer (?<secret>\\d+)']\n");
     let masked = "[REDACTED:secret:2]";
-    for (args, shown) in [(&["redact"][..], masked), (&["redact", "--env"], masked), (&["redact", "--no-env"], "marmalade")] {
+    for (args, shown) in
+        [(&["redact"][..], masked), (&["redact", "--env"], masked), (&["redact", "--no-env"], "marmalade")]
+    {
         let mut command = sandbox.command(args);
         command.env("SHOP_PASSWORD", "marmalade");
         let ran = Ran::of(command, b"customer 42 likes marmalade\n");
@@ -164,7 +166,9 @@ fn a_value_named_in_a_step_that_passed_is_masked_in_the_one_that_failed() {
 fn an_excerpt_that_starts_inside_a_block_shows_none_of_it() {
     let (sandbox, secret) = (Sandbox::new(), made_up(15));
     let body = format!("    {secret} plum\n").repeat(60);
-    let log = format!("##[group]Run ./ship\n##[endgroup]\n  password: |\n{body}##[error]Process completed with exit code 1.\n");
+    let log = format!(
+        "##[group]Run ./ship\n##[endgroup]\n  password: |\n{body}##[error]Process completed with exit code 1.\n"
+    );
     let report = sandbox.write("job.log", log).analyze(&["job.log"]).report().to_string();
     assert!(report.contains("[REDACTED:password:0]") && !report.contains(&secret), "{report}");
 }

@@ -93,8 +93,13 @@ impl<'a> Examiner<'a> {
         });
         let rulings = rulings.collect();
         let results: Vec<_> = traces.iter().flat_map(|trace| trace.tests.results()).copied().collect();
-        let artifact =
-            report.sources.iter().find(|it| it.tests.is_some() && !it.is_log()).unwrap_or(&report.sources[0]).path.clone();
+        let artifact = report
+            .sources
+            .iter()
+            .find(|it| it.tests.is_some() && !it.is_log())
+            .unwrap_or(&report.sources[0])
+            .path
+            .clone();
         // Passing reports are counted together, since tests move between shards.
         let count =
             TestCount::of_run(report, &origin, &results).filter(|_| report.failed() || results.is_empty());

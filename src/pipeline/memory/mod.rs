@@ -6,9 +6,9 @@ mod examine;
 mod leg;
 mod origin;
 mod settings;
-mod test_count;
 #[cfg(test)]
 mod simulation;
+mod test_count;
 mod test_keys;
 mod trace;
 
@@ -178,7 +178,8 @@ impl Memory {
         let judgements: Vec<_> = subjects.iter().zip(&histories).map(judge).collect();
         let is_excused = judgements.iter().all(|judgement| judgement.verdict.excuses());
         if let Some(count) = TestCount::of_run(report, own, results).filter(|_| is_excused) {
-            docket.missing_tests = count.missing_tests(store, &store.base_runs(own, &self.base_branch)?, &*change)?;
+            docket.missing_tests =
+                count.missing_tests(store, &store.base_runs(own, &self.base_branch)?, &*change)?;
         }
         docket.conclude(report, &judgements, true);
         Ok(())

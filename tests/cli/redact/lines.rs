@@ -12,7 +12,9 @@ fn a_secret_is_replaced_whole_and_the_rest_of_its_line_stays() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut part = || format!("{}7Q", random(&mut rng, ALPHANUMERIC, 6));
     let (mut log, mut expected) = (String::new(), String::new());
-    for joints in [["", "", ""], ["[", "]", ""], [";", "&", "@"], ["(", ")", "#"], [" ", " ", ""], ["@", " ", ";"]] {
+    for joints in
+        [["", "", ""], ["[", "]", ""], [";", "&", "@"], ["(", ")", "#"], [" ", " ", ""], ["@", " ", ";"]]
+    {
         // A value of its own for each paragraph, since `::add-mask::` would give one away to the rest.
         for paragraph in examples().split("\n\n") {
             let value = |joints: &[&str], parts: &[String]| {
@@ -50,7 +52,8 @@ fn code_messages_and_references_stay() {
 
 #[track_caller]
 fn assert_same_lines(output: &str, expected: &str) {
-    let wrong: Vec<_> = output.lines().zip(expected.lines()).filter(|(line, wanted)| line != wanted).collect();
+    let wrong: Vec<_> =
+        output.lines().zip(expected.lines()).filter(|(line, wanted)| line != wanted).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
     assert_eq!(output.lines().count(), expected.lines().count());
 }

@@ -135,7 +135,10 @@ fn leak(secret: &str, output: &str) -> Option<String> {
 fn planted(seed: u64) -> Vec<(String, String)> {
     let mut rng = Rng::with_seed(seed);
     let writers = SYNTAXES.iter().cycle().take(SYNTAXES.len() * ROUNDS);
-    writers.map(|write| (secret(&mut rng), write)).map(|(secret, write)| (secret.clone(), write(&secret))).collect()
+    writers
+        .map(|write| (secret(&mut rng), write))
+        .map(|(secret, write)| (secret.clone(), write(&secret)))
+        .collect()
 }
 
 fn log_of(planted: &[(String, String)]) -> String {
@@ -186,7 +189,8 @@ fn in_what_an_analysis_prints_and_stores() {
     let ran = sandbox.run(&["analyze", "--offline", "--format", "json", "logs"]);
     assert_eq!(ran.json()["count"], planted.len());
     let stored = sandbox.files().into_iter().filter(|file| !file.to_string_lossy().ends_with(".log"));
-    let stored = stored.map(|file| String::from_utf8_lossy(&std::fs::read(sandbox.path(file)).unwrap()).into_owned());
+    let stored =
+        stored.map(|file| String::from_utf8_lossy(&std::fs::read(sandbox.path(file)).unwrap()).into_owned());
     let everything: String = stored.chain([ran.stdout, ran.stderr]).collect();
     for (secret, lines) in planted {
         let mut runs = secret.as_bytes().windows(RUN).map(|run| str::from_utf8(run).unwrap());
@@ -205,7 +209,8 @@ fn known_and_under_any_escaping() {
     assert_no_leak(&planted, &redacted(&log_of(&planted), &variables));
 
     for engine in [BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD] {
-        let data = secrets.iter().flat_map(|secret| ["", "\u{1}", "\u{1}\u{2}"].map(|lead| [lead, secret].concat()));
+        let data =
+            secrets.iter().flat_map(|secret| ["", "\u{1}", "\u{1}\u{2}"].map(|lead| [lead, secret].concat()));
         let log: String = data.map(|data| format!("got {} back\n", engine.encode(data))).collect();
         assert_eq!(redacted(&log, &variables), "got [REDACTED] back\n".repeat(3 * ROUNDS));
     }
@@ -217,13 +222,15 @@ fn inside_base64_however_it_is_wrapped() {
     let mut planted = Vec::new();
     for (round, width) in [usize::MAX, 64, 76].into_iter().cycle().take(3 * ROUNDS).enumerate() {
         let secret = secret(&mut rng);
-        let file = format!("# {}\nuser: ci\npassword: {}\nregion: north\n", "-".repeat(round), string(&secret));
+        let file =
+            format!("# {}\nuser: ci\npassword: {}\nregion: north\n", "-".repeat(round), string(&secret));
         planted.push((secret, wrapped(&file, width)));
     }
     let log: String = planted.iter().map(|(_, lines)| format!("{lines}\nthat was it.\n")).collect();
     let output = Ran::of(Sandbox::new().command(&["redact"]), log.as_bytes()).stdout;
     for ((secret, _), shown) in planted.iter().zip(output.split("that was it.\n")) {
-        let left = shown.lines().filter_map(|line| BASE64_STANDARD.decode(line).ok()).collect::<Vec<_>>().concat();
+        let left =
+            shown.lines().filter_map(|line| BASE64_STANDARD.decode(line).ok()).collect::<Vec<_>>().concat();
         assert_eq!(leak(secret, &String::from_utf8_lossy(&left)), None, "{shown}");
     }
     assert_eq!(output.lines().count(), log.lines().count());
