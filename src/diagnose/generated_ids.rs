@@ -28,6 +28,11 @@ pub fn without_ids(text: &str, compares: bool) -> String {
     while let Some(start) = text[at..].find(in_token).map(|offset| at + offset) {
         let rest = &text[start..];
         let (token, after) = rest.split_at(rest.find(|char| !in_token(char)).unwrap_or(rest.len()));
+        // An advisory's id looks drawn at random, and names the cause.
+        if token.starts_with("GHSA-") {
+            at = start + token.len();
+            continue;
+        }
         let id = labelled(&lowercase[..start], rest)
             .or_else(|| standard_base64(&text[..start], rest))
             .or_else(|| bundle_hash(&text[..start], token, after))
@@ -266,7 +271,7 @@ mod tests {
             "cannot load user-Settings.js, icon-ArrowTop.svg, vendor-react-18.js, app-polyfill.js or up-20240101.js",
             "error TS2322, CS0103, E0308, ORA-00942, SQLSTATE[42S02], 0x800f081f, c0000005, MSB3644",
             "GHSA-8q59-q68h-6hv4 CVE-2024-12345 RUSTSEC-2023-0071",
-            "X509Certificate2 SignPKCS1v15 X25519MLKEM768 TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 OAuth2JWT",
+            "X509Certificate2 SignPKCS1v15 X25519MLKEM768 TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256 OAuth2Client",
             "utf8mb4_0900_ai_ci x86_64-pc-windows-msvc numpy-1.26.4-cp311-cp311-manylinux_2_17_x86_64.whl",
             "undefined symbol: _ZN3c104cuda9SetDeviceEi",
             "pod web-https and pod db-mssql; tmp_folders and tmpfilename",

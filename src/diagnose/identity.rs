@@ -127,9 +127,11 @@ impl Identity {
         // The suite of a Rust test that has its modules in its name is the crate.
         let (group, suite) =
             if qualified.contains("::") && !is_python { (&*test.suite, "") } else { ("", &*test.suite) };
-        let mut owner =
-            [split(&suite.replace(".py::", "::"), &SEPARATORS), split(&test.name[..own], &SEPARATORS)]
-                .concat();
+        let mut owner = [
+            split(&suite.trim_end_matches(".py").replace(".py::", "::"), &SEPARATORS),
+            split(&test.name[..own], &SEPARATORS),
+        ]
+        .concat();
         let is_class = |part: &String| part.starts_with(char::is_uppercase);
         let is_whole = if is_python {
             // A report derives the file from the module, where a dot in a folder's name looks like a slash.

@@ -51,7 +51,11 @@ fn stands_alone(candidate: &Candidate, winner: &Candidate) -> bool {
     let block = candidate.block;
     let in_failed_step = candidate.step.failed || std::ptr::eq(candidate.step, winner.step);
     let is_failed_test = block.role == Role::Test && block.strength >= Strength::Likely;
-    let is_sure = block.strength == Strength::Certain && block.role == Role::Cause;
+    // A linter's findings may be warnings, but one beside the main failure is as much of a failure as that.
+    let is_listed_beside = block.strength >= winner.block.strength.max(Strength::Likely)
+        && crate::scan::is_about_source(rank::kind(block))
+        && candidate.is_confirmed();
+    let is_sure = (block.strength == Strength::Certain || is_listed_beside) && block.role == Role::Cause;
     let is_finding =
         block.rule == winner.block.rule || (candidate.is_confirmed() && rank::kind(block) != Kind::Unknown);
     // What follows the announcement of a failure mostly repeats it.

@@ -203,7 +203,8 @@ mod tests {
         let mut runs = Vec::new();
         for index in 0..causes {
             let mut report = failed(&format!("ci/{index}.log"), &format!("größe {index} differs"), 30);
-            report.failure.others = vec![failed("", &format!("other {index} differs"), 5).failure];
+            let other = failed("", &format!("other {index} differs"), 5).failure;
+            report.failure.others = vec![Failure { step: None, ..other }];
             runs.push(run(report));
         }
         runs
@@ -215,7 +216,7 @@ mod tests {
         for limit in (MIN_DIGEST_BYTES..9000).step_by(97) {
             let text = digest(&runs, limit);
             assert!(text.len() <= limit, "{limit}");
-            assert!(text.contains("[14] ") || text.contains("omitted; raise --max-bytes]"), "{text}");
+            assert!(text.contains("[13] ") || text.contains("omitted; raise --max-bytes]"), "{text}");
             assert!(!text.contains("##[") && !text.contains('\x1b') && !text.contains("\n::"), "{text}");
         }
     }

@@ -17,7 +17,7 @@ use super::block::{self, Block};
 use super::sign::Sheet;
 use crate::model::{Kind, TestTotals};
 use crate::rules::pattern::Lazy;
-use crate::rules::{Event, Role, Rule, Strength};
+use crate::rules::{Event, Role, Rule, Shape, Strength};
 
 /// What may follow a tool's closing totals without being the start of other work: its timings, a table of
 /// coverage, where it wrote its reports, and the goodbye of whatever launched it.
@@ -104,9 +104,12 @@ impl<'r> Progress<'r> {
         let closing = (0..sheet.rows.len()).rev().take(LONGEST_TRAILER).find(closes);
         self.ends_on_a_pass = closing.is_some_and(|closing| {
             let mut rest = sheet.rows[closing + 1..].iter();
-            rest.all(|row| {
-                !row.body.iter().any(u8::is_ascii_alphanumeric) || IS_TRAILER.is_match(TRAILER, row.body)
-            })
+            // Mocha counts its failures under its passes, so only the blank line after them shows that none follow.
+            let is_paragraph = sheet.rule(closing).is_some_and(|rule| rule.block == Shape::Paragraph);
+            (!is_paragraph || rest.clone().any(|row| row.is_blank()))
+                && rest.all(|row| {
+                    !row.body.iter().any(u8::is_ascii_alphanumeric) || IS_TRAILER.is_match(TRAILER, row.body)
+                })
         });
     }
 

@@ -54,7 +54,7 @@ impl Store {
                 on_base,
                 repeats,
                 attempts,
-                other_way: other_way.map(|run| run.origin),
+                other_way: other_way.map(|run| run.origin).filter(|run| !own.leg_differs_from(run)),
             }));
         }
         Ok(histories)

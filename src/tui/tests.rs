@@ -17,7 +17,8 @@ use crate::pipeline::Request;
 use crate::pipeline::memory::State;
 
 const CAUSE: &str = "src/cart.c:41:12: error: 'discount' undeclared (first use in this function)";
-const GREEN: &str = "cc -c src/cart.c -o cart.o\ncc cart.o -o shop\n";
+const GREEN: &str =
+    "cc -c src/cart.c -o cart.o\ncc cart.o -o shop\n100% tests passed, 0 tests failed out of 3\n";
 
 struct Console {
     app: App,

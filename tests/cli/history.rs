@@ -147,11 +147,12 @@ fn a_failure_outside_the_tests_is_judged_by_its_job() {
         "unknown: the job has no recent green run on main to compare with; \
          analyze a run of this job on main to settle it"
     );
-    memory.analyze(GREEN_LOG, "1 main c1");
+    memory.analyze("BUILD SUCCESSFUL in 2s\n", "1 main c1");
     assert_eq!(memory.verdict(RED_LOG, "2 topic t1"), "new: passed in the last run on main (run 1)");
     assert!(memory.verdict(OFFLINE, "3 topic t2").starts_with("infrastructure"));
     memory.analyze(RED_LOG, "4 main c2");
-    assert!(memory.verdict(RED_LOG, "5 topic t3").starts_with("broken_on_base"));
+    let verdict = memory.verdict(RED_LOG, "5 topic t3");
+    assert!(verdict.starts_with("broken_on_base"), "{verdict}");
     let one_more =
         format!("{RED_LOG}src/cart.c:42:12: error: 'tax' undeclared (first use in this function)\n");
     assert!(memory.verdict(&one_more, "6 topic t4").starts_with("new"));

@@ -59,7 +59,7 @@ struct Ledger {
 }
 
 pub fn key(provider: &str) -> String {
-    format!("mock-{provider}-{}", "q7".repeat(8))
+    format!("mock-{}-{}", provider.chars().rev().collect::<String>(), "q7".repeat(8))
 }
 
 impl Provider {

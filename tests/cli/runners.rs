@@ -152,7 +152,7 @@ fn a_runners_verdict_outranks_any_failure_word() {
 fn a_log_that_lacks_its_verdict_is_not_green() {
     let report = analyze("Running with gitlab-runner 17.1.0\n$ make\ncc -c cart.c\n").report();
     assert_eq!(report["root_cause"]["confidence"], "low");
-    assert!(report["analysis"]["missing_information"][0].as_str().unwrap().contains("cut off"));
+    assert!(report["analysis"]["missing_information"][0].as_str().unwrap().contains("stops before"));
 }
 
 #[test]
@@ -170,7 +170,11 @@ fn a_step_that_fails_without_a_word_points_to_the_one_before() {
 fn a_log_that_is_printed_after_the_failure_is_searched() {
     let build = github_step("make > build.log 2>&1", GITHUB_EXIT);
     assert_finds_the_cause(&(build + &github_step("cat build.log", "<failing>")), "cat build.log");
-    assert_eq!(analyze(&github_step("cat old.log", "<failing>\nPost job cleanup.")).code, 0);
+    assert_eq!(
+        analyze(&github_step("cat old.log", "<failing>\nPost job cleanup.\nCleaning up orphan processes"))
+            .code,
+        0
+    );
 }
 
 #[test]

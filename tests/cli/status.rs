@@ -176,7 +176,7 @@ fn each_diagnostic_of_a_list_is_judged() {
     };
     let (known, other) = (list("F821 Undefined name `rate`"), list("F821 Undefined name `tax`"));
     assert_eq!(verdict(&known, &known), "broken_on_base");
-    assert_eq!(verdict(&known, &other), "new");
+    assert_eq!(verdict(&known, &other), "unknown");
     let ran = Sandbox::new().write("job.log", &known).run(&["analyze", "job.log", "--no-dedup"]);
     assert_eq!(ran.stdout.matches("F821").count(), 1, "{ran:?}");
 }
@@ -203,7 +203,10 @@ fn a_failure_after_a_known_one_is_listed_and_not_excused() {
             messages.len() == 2 && messages.iter().any(|message| message.contains(shown)),
             "{messages:?}"
         );
-        assert_eq!(verdict(&base, &change), "new", "{shown}");
-        assert_eq!(verdict(&change, &change), "broken_on_base", "{shown}");
+        // The base never came as far as the second failure, so that is not known to be new.
+        assert_eq!(verdict(&base, &change), "unknown", "{shown}");
+        // What no rule knows says too little to be recognised again.
+        let on_both = if ["undeclared", "F401"].contains(&shown) { "broken_on_base" } else { "unknown" };
+        assert_eq!(verdict(&change, &change), on_both, "{shown}");
     }
 }

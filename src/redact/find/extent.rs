@@ -154,9 +154,18 @@ impl<'a> Value<'a> {
             Syntax::Fields | Syntax::Line | Syntax::Trace | Syntax::Within(_) => {}
         }
         let (first, rest) = (&self.text[self.start..space], line_after(self.text, space, JUDGED));
+        // The flags of an outer command say nothing of what stands inside its argument.
+        let rest = match self.syntax {
+            Syntax::Within(quote) => {
+                let inside = Self::bare(self.text, space, Syntax::Quoted(quote)).judged();
+                &rest[..inside.len().min(rest.len())]
+            }
+            _ => rest,
+        };
         let Some(second) = words(rest).next() else { return false };
         let is_plain = is_word(first) && reads_as_words(first);
-        let is_prose = reads_as_words(rest) && !is_scrambled(rest);
+        let has_odd_symbol = rest.iter().any(|byte| b"$%^*~".contains(byte));
+        let is_prose = reads_as_words(rest) && !is_scrambled(rest) && !has_odd_symbol;
         let is_remark = !is_plain && is_message_word(second)
             || first.len() >= 20
             || is_stand_in(first) && !is_scrambled(line_after(self.text, self.start, JUDGED))
@@ -210,6 +219,7 @@ pub fn starts_field(text: &[u8], has_spaces: bool) -> bool {
     let name = &text[start..end];
     let is_real_word = |piece: &[u8]| piece.len() >= 4 && is_pronounceable(piece);
     byte_at(text, end) == b'='
+        && !(name.contains(&b' ') && name.iter().any(u8::is_ascii_digit))
         && (is_one_of(name, "id db uid pwd ssl tls url app env key sig dsn ttl msg err ts")
             || pieces(name).any(is_real_word) && reads_as_words(name)
             || name.contains(&b'_') && pieces(name).all(|piece| piece.len() >= 2) && name.len() >= 6)

@@ -106,6 +106,12 @@ fn separator(text: &[u8], name: &Range<usize>) -> Option<(usize, Bond)> {
         [b'.', b'.', b'.', ..] if is_quoted => Some((sign + 3, Bond::Loose)),
         [b'-', b'-', ..] | [b'-', _, b' ', ..] | [b'\n' | b'\r', ..] | [] => None,
         _ if sign == closed => None,
+        // The next flag, as in `keytool -storepasswd -new`.
+        [b'-', rest @ ..]
+            if is_flag && words(rest).next().is_some_and(|word| word.iter().all(u8::is_ascii_lowercase)) =>
+        {
+            None
+        }
         _ if is_quoted => (is_flag && Quote::at(text, sign).is_some()).then_some((sign, Bond::Firm)),
         [b'i', b's', b' ' | b':', ..] => Some((skip_spaces(sign + 3), Bond::Prose)),
         _ if is_flag || is_statement(text, name, sign) => Some((sign, Bond::Firm)),
@@ -189,7 +195,7 @@ impl<'a> Field<'a> {
         // OpenSSL and Android's tools take a password as `pass:VALUE`.
         if text[value.start..].starts_with(b"pass:") {
             value.start += "pass:".len();
-            return values::is_secret(Meaning::Password, Bond::Literal, value.judged()).then_some(value);
+            return (!values::is_stand_in(value.judged())).then_some(value);
         }
         let bond = self.firmness(&value);
         if !value.is_delimited() && value.judged().contains(&b' ') {

@@ -59,7 +59,9 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
         ends.split(' ')
             .any(|end| ends_with_ignoring_case(last, end) && is_owner(&last[..last.len() - end.len()]))
     };
-    if is_one_of(last, "oldpwd getpwd") || is_one_of(last, "pwd") && is_one_of(before, "old") {
+    // A switch, such as `isSecret`.
+    let is_switch = is_one_of(before, "is has");
+    if is_switch || is_one_of(last, "oldpwd getpwd") || is_one_of(last, "pwd") && is_one_of(before, "old") {
         None
     } else if PASSWORDS.split(' ').any(ends_with) {
         Some(Meaning::Password)

@@ -1,5 +1,6 @@
 //! Credentials inside URLs and connection strings. The host stays: it is the evidence.
 
+use super::extent::starts_field;
 use super::shape::{
     byte_at, byte_before, contains, is_name_byte, is_random, is_scrambled, line_after, run_end, run_start,
     starts_with_ignoring_case,
@@ -31,6 +32,12 @@ fn is_url_byte(byte: u8) -> bool {
 /// Looks at the URL whose authority starts at `start`, and returns where its host starts.
 pub fn find(text: &[u8], start: usize, spans: &mut Vec<Span>) -> usize {
     let end = run_end(text, start, LONGEST_USER_INFO, |byte| is_url_byte(byte) && byte != b'/');
+    // JDBC's `db:1433;user=sa;password=…` has fields after its host, and no user before it.
+    let host = run_end(text, start, 255, |byte| is_name_byte(byte) || byte == b':');
+    let has_port = byte_before(text, run_start(text, host, 5, |byte| byte.is_ascii_digit())) == b':';
+    if has_port && byte_at(text, host) == b';' && starts_field(&text[host + 1..], true) {
+        return start;
+    }
     let Some(at) = raw_password_end(text, start).or_else(|| user_info_end(text, start, end)) else {
         spans.extend(webhook(text, &text[start..end], end));
         return start;
@@ -60,7 +67,9 @@ fn raw_password_end(text: &[u8], start: usize) -> Option<usize> {
     for at in memchr::memchr_iter(b'@', line) {
         let (password, after) = (&line[..at], &line[at + 1..]);
         let host = &after[..run_end(after, 0, 255, is_name_byte)];
-        let has_port = matches!(after[host.len()..], [b':', b'0'..=b'9', ..]);
+        let port_end = run_end(after, after.len().min(host.len() + 1), 5, |byte| byte.is_ascii_digit());
+        let has_port = matches!(after[host.len()..], [b':', b'0'..=b'9', ..])
+            && !byte_at(after, port_end).is_ascii_alphanumeric();
         let is_host =
             !host.is_empty() && (has_port || b"/?\"' ,;)\\\n".contains(&byte_at(after, host.len())));
         // Otherwise this is a port, with a path or other words after it.
@@ -140,6 +149,7 @@ pub fn bare_password(text: &[u8], at: usize) -> Option<Span> {
     }
     let (password, host) = (&text[start..at], &text[at + 1..]);
     let is_generated = is_random(password, 12)
+        && !password.split(|&byte| byte == b';').any(|part| starts_field(part, false))
         && password.iter().any(u8::is_ascii_uppercase)
         && !password.iter().any(|byte| b".,[(".contains(byte))
         && byte_at(host, 0).is_ascii_alphanumeric()

@@ -116,7 +116,7 @@ impl KnownValues {
         let (length, end) = fit.longest;
         let is_shortened = length >= SHORTEST_VALUE
             && shortened::gap_end(text, end).is_some()
-            && (length >= GRAM || !is_word(&text[start..end]));
+            && (length >= GRAM || text[end] == b'[' || !is_word(&text[start..end]));
         let end = if length >= LONG_START || is_shortened { Some(end).max(fit.whole) } else { fit.whole };
         spans.extend(end.map(|end| Span::new(start..end, kind::SECRET)));
         end.unwrap_or(start)
@@ -138,7 +138,7 @@ impl fmt::Debug for KnownValues {
 }
 
 fn is_never_escaped(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)
+    byte.is_ascii_alphanumeric()
 }
 
 #[inline(always)]

@@ -91,7 +91,7 @@ const AT_A_TERMINAL: &[Dialogue] = &[
     ),
     (
         "Ctrl-C, which must come once",
-        r#"$W sh -c 'trap "echo caught" INT; echo go; read _; sleep 1; exit 5'"#,
+        r#"$W sh -c 'trap "echo caught" INT; echo go; sleep 2; sleep 1; exit 5'"#,
         &[("go\r\n", "\x03")],
     ),
     (

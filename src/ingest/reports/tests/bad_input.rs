@@ -39,7 +39,8 @@ impl Read for Drip<'_> {
 #[test]
 fn a_bom_crlf_and_the_size_of_reads_change_nothing() {
     for sample in samples() {
-        let windows = format!("\u{feff}{}", std::str::from_utf8(&sample).unwrap().replace('\n', "\r\n"));
+        let plain = str::from_utf8(&sample).unwrap().trim_start_matches('\u{feff}').replace('\r', "");
+        let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
         assert_eq!(read_all(windows), read_all(&sample));
         assert_eq!(read_as(format_of(&sample), Drip(&sample)), file(&sample));
     }
