@@ -3,15 +3,15 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use hound_app::llm::Choice;
+use hound_app::pipeline::Request;
+use hound_context::config::{Config, Project};
+use hound_model::SourceClass;
+use hound_redact::SHORTEST_CREDENTIAL;
 
 use super::model_args::{self, ModelArgs};
 use super::options::{CheckoutArgs, ConfigArgs, RuleArgs};
 use super::state_args::HistoryArgs;
-use crate::config::{Config, Project};
-use crate::llm::Choice;
-use crate::model::SourceClass;
-use crate::pipeline::Request;
-use crate::redact::SHORTEST_CREDENTIAL;
 
 /// The flags of every command that analyses.
 #[derive(clap::Args)]
@@ -42,7 +42,7 @@ pub struct AnalysisArgs {
     pub source_class: Option<SourceClass>,
 
     /// Leave secrets in the answer, the runs' files and stored logs; the history and all that is sent stay redacted
-    #[arg(long, alias = "no-redact")]
+    #[arg(long)]
     pub allow_unredacted: bool,
 
     #[command(flatten)]

@@ -5,24 +5,23 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use hound_app::gate::{self, GateRequest};
+use hound_app::pipeline::{self, Analyzed, Progress, Request};
+use hound_app::publish::{self, Commented, Told};
+use hound_app::render::ci::Findings;
+use hound_app::render::{self, escape};
+use hound_app::runs::run_directories;
+use hound_context::ci::CiJob;
+use hound_context::config::Config;
+use hound_context::forge::{Forge, is_url};
+use hound_engine::status_of;
+use hound_model::RunStatus;
+use hound_util::atomic;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::DEFAULT_OUTPUT_DIR;
 use super::send::SendArgs;
 use super::{Exit, Internal, console, exit, github_output};
-use crate::atomic;
-use crate::config::Config;
-use crate::context::ci::CiJob;
-use crate::forge::{Forge, is_url};
-use crate::gate::GateReport;
-use crate::model::RunStatus;
-use crate::pipeline::gate::{self, GateRequest};
-use crate::pipeline::publish::{self, Commented, Told};
-use crate::pipeline::statement::status_of;
-use crate::pipeline::{self, Outcome, Progress, Request, folders, run_store};
-use crate::redact::{Redacted, Redactor};
-use crate::render::ci::Findings;
-use crate::render::{self, escape};
 
 /// GitHub refuses a step's summary that is larger.
 const MAX_SUMMARY_BYTES: u64 = 1 << 20;
@@ -58,7 +57,7 @@ pub struct Args {
     outcome: Vec<String>,
 
     /// Store the runs here [default: hound-output]
-    #[arg(long, alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
 
     #[command(flatten)]
@@ -97,10 +96,16 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     });
     let request = args.analysis.request(args.output_dir, DEFAULT_OUTPUT_DIR.into(), &config, &project)?;
     let request = Request { own_run: args.paths.is_empty(), paths: args.paths, statement, ..request };
-    let outcome = pipeline::analyze(&request, &config, &Progress::default())?;
+    let (outcome, gate) = match gate {
+        Some(gate) => {
+            let (outcome, gathered) = pipeline::analyze_for_gate(&request, &config)?;
+            let report = gate::after_analysis(gate, &request, &config, &job, &outcome, gathered);
+            (outcome, report.map(Some))
+        }
+        None => (pipeline::analyze(&request, &config, &Progress::default())?, Ok(None)),
+    };
     console::remarks(&outcome);
 
-    let gate = gate.map(|gate| run_gate(gate, &request, &config, &job, &outcome)).transpose();
     let jobs = outcome.fetched.iter().flat_map(|run| &run.jobs);
     let links: HashMap<_, _> = jobs.map(|job| (job.name.clone(), job.url.clone())).collect();
     let findings = Findings {
@@ -121,7 +126,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     Ok(codes.fold(verdict, Exit::max))
 }
 
-fn exit_code(outcome: &Outcome, findings: Findings, fail: bool) -> Exit {
+fn exit_code(outcome: &Analyzed, findings: Findings, fail: bool) -> Exit {
     let status = outcome.status();
     let is_red = status == RunStatus::Failed;
     if !outcome.internal_errors.is_empty() {
@@ -136,7 +141,12 @@ fn exit_code(outcome: &Outcome, findings: Findings, fail: bool) -> Exit {
 }
 
 /// All that needs no token.
-fn publish(findings: Findings, job: &CiJob, outcome: &Outcome, output_dir: &Path) -> Vec<anyhow::Result<()>> {
+fn publish(
+    findings: Findings,
+    job: &CiJob,
+    outcome: &Analyzed,
+    output_dir: &Path,
+) -> Vec<anyhow::Result<()>> {
     let mut results = vec![print(findings), github_output::write(outcome)];
     match Forge::of(job) {
         Some(Forge::GitHub) => results.extend([annotate(findings), write_summary(findings)]),
@@ -144,36 +154,6 @@ fn publish(findings: Findings, job: &CiJob, outcome: &Outcome, output_dir: &Path
         None => {}
     }
     results
-}
-
-fn run_gate(
-    gate: GateRequest,
-    request: &Request,
-    config: &Config,
-    job: &CiJob,
-    outcome: &Outcome,
-) -> anyhow::Result<Redacted<GateReport>> {
-    let repo_dir = request.checkout.repo_dir.clone().unwrap_or_else(|| ".".into());
-    let branch = request.labels.base(config);
-    let sources = outcome.runs.iter().flat_map(|run| &run.report.sources).filter(|it| it.coverage.is_some());
-    let gate = GateRequest {
-        paths: request.paths.clone(),
-        coverage: sources.map(|source| PathBuf::from(&source.path)).filter(|path| path.is_file()).collect(),
-        baseline_ref: request
-            .checkout
-            .baseline_ref
-            .clone()
-            .unwrap_or_else(|| publish::gate_base(job, &branch, &repo_dir)),
-        candidate_ref: "HEAD".to_owned(),
-        output_dir: folders::with_store(Some(&request.output_dir)).to_owned(),
-        labels: request.labels.clone(),
-        statement: request.statement.clone(),
-        repo_dir,
-        ..gate
-    };
-    let report = gate::run(&gate, &Progress::default()).context("the gate could not run")?.value;
-    let mut redactor = Redactor::new(&config.redaction_policy()?.with_values(&request.secrets));
-    Ok(redactor.seal(report.into_inner()))
 }
 
 fn print(findings: Findings) -> anyhow::Result<()> {
@@ -207,7 +187,7 @@ fn write_summary(findings: Findings) -> anyhow::Result<()> {
 fn write_code_quality(findings: Findings, output_dir: &Path) -> anyhow::Result<()> {
     let root = env::var_os("CI_PROJECT_DIR").map(PathBuf::from).or_else(|| env::current_dir().ok());
     // Writing the file says what is wrong, if anything is.
-    let _ = run_store::prepare_root(output_dir);
+    let _ = run_directories::prepare_root(output_dir);
     console::write_file(
         &output_dir.join(CODE_QUALITY_FILE),
         &render::code_quality(findings.runs, &root.unwrap_or_default()),
@@ -219,7 +199,7 @@ fn comment(
     config: &Config,
     job: &CiJob,
     findings: Findings,
-    outcome: &Outcome,
+    outcome: &Analyzed,
 ) -> anyhow::Result<()> {
     let fetched = outcome.fetched.last().filter(|_| request.own_run);
     let is_green = findings.is_green() && findings.block().is_none();

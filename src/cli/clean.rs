@@ -3,12 +3,13 @@
 use std::fs;
 
 use anyhow::Context;
+use hound_app::capture;
+use hound_app::capture::capture_folders;
+use hound_app::render::count;
+use hound_app::runs::{folders, run_directories};
 
 use super::options::StoreArgs;
 use super::{Exit, Internal, console};
-use crate::capture;
-use crate::pipeline::{capture_folders, folders, run_store};
-use crate::render::count;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +27,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let roots = args.store.run_roots();
-    let stored = run_store::owned_in(&roots)?;
+    let stored = run_directories::owned_in(&roots)?;
     let mut what = format!("{} from {}", count(stored.len(), "run"), folders::listed(&roots, "and"));
     let mut logs = Vec::new();
     if args.captures {

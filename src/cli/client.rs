@@ -4,22 +4,22 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
+use hound_app::history::RunLabels;
+use hound_app::render::{self, escape};
+use hound_context::ci::CiJob;
+use hound_context::http::{Url, encode};
+use hound_context::sidecar::{self, Sidecar, SidecarError};
+use hound_history::store::time_text;
+use hound_model::SourceClass;
+use hound_redact::Redactor;
 use serde_json::Value;
 
 use super::analysis_args::source_class;
 use super::options::ConfigArgs;
 use super::state_args::RunArgs;
 use super::{Exit, Internal, console, serve};
-use crate::context::ci::CiJob;
-use crate::context::sidecar::{self, Sidecar, SidecarError};
-use crate::http::{Url, encode};
-use crate::model::SourceClass;
-use crate::pipeline::memory::RunLabels;
-use crate::redact::Redactor;
-use crate::render::{self, escape};
 use crate::server::client::{Client, ClientError};
 use crate::server::{Submission, redacted_copy};
-use crate::store::time_text;
 
 #[derive(clap::Subcommand)]
 #[command(
@@ -192,7 +192,7 @@ fn submit(args: Submit) -> anyhow::Result<Exit> {
     let client = args.server.client()?;
     let key = args.idempotency_key.as_deref();
     ensure!(
-        key.is_none_or(|key| key.bytes().all(|it| matches!(it, b' '..=b'~'))),
+        key.is_none_or(|key| key.bytes().all(|byte| matches!(byte, b' '..=b'~'))),
         "--idempotency-key must be ASCII"
     );
     let RunLabels { run_id, attempt, job_name, commit, branch, environment, base_branch } = args.run.into();
@@ -252,7 +252,7 @@ fn describe(
     redactor: &mut Redactor,
 ) {
     let name = upload_name(path);
-    submission.exit_code = sidecar.as_ref().and_then(|it| it.exit_code).filter(|&code| code != 0);
+    submission.exit_code = sidecar.as_ref().and_then(|sidecar| sidecar.exit_code).filter(|&code| code != 0);
     let sidecar = sidecar.unwrap_or_default();
     let exit = sidecar.exit_for(path, path.metadata().ok().map(|file| file.len()));
     // Without an exit code, the command tells the server that it has not ended.

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use hound_app::render;
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::CiJob;
+use hound_context::config::{self, ConfigFile, FILE_NAME, Origin, Project};
+use hound_model::Trust;
+use hound_redact::{Policy, Redactor};
 use serde_json::json;
 
 use super::options::ConfigArgs;
 use super::{Exit, console};
-use crate::config::{self, ConfigFile, FILE_NAME, Origin, Project};
-use crate::context::ci::CiJob;
-use crate::model::Trust;
-use crate::pipeline::Posture;
-use crate::redact::{Policy, Redactor};
-use crate::render;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -56,22 +56,22 @@ pub fn run(command: Command) -> anyhow::Result<Exit> {
 
 fn show(args: &ConfigArgs, as_json: bool) -> anyhow::Result<Exit> {
     let (config, _) = args.load()?;
-    let posture = Posture::resolve(None, false, &config, &CiJob::detect())?;
+    let trust = TrustPolicy::resolve(None, false, &config, &CiJob::detect())?;
     // A URL can carry a credential.
     let mut shown = Redactor::new(&Policy::of_environment()).seal(config.shown()).into_inner();
-    shown["redact"]["enabled"] = posture.policy.is_enabled().into();
+    shown["redact"]["enabled"] = trust.policy.is_enabled().into();
     if as_json {
         let files: Vec<_> = config
             .files
             .iter()
-            .map(|it| json!({"path": it.path.to_string_lossy(), "origin": it.origin}))
+            .map(|file| json!({"path": file.path.to_string_lossy(), "origin": file.origin}))
             .collect();
         let redact = shown["redact"].take();
         (shown["redact"], shown["redact_patterns"]) = (redact["enabled"].clone(), redact["patterns"].clone());
-        (shown["trust"], shown["files"]) = (json!(Trust::from(posture.source_class)), files.into());
+        (shown["trust"], shown["files"]) = (json!(Trust::from(trust.source_class)), files.into());
         console::print(&render::json(&shown))?;
     } else {
-        shown["trust"] = json!({ "source_class": posture.source_class });
+        shown["trust"] = json!({ "source_class": trust.source_class });
         let sources: String =
             config.files.iter().map(|file| format!("# from {}\n", file.path.display())).collect();
         console::say(sources + &serde_saphyr::to_string(&shown)?)?;

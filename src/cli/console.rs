@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, ensure};
+use hound_app::pipeline::Analyzed;
+use hound_app::render::escape;
+use hound_redact::Redactor;
+use hound_util::atomic::{self, Draft};
 
 use super::Internal;
-use crate::atomic::{self, Draft};
-use crate::pipeline::Outcome;
-use crate::redact::Redactor;
-use crate::render::escape;
 
 /// Prints results that are already escaped. Colour codes are dropped unless a terminal wants them.
 pub fn print(text: &str) -> anyhow::Result<()> {
@@ -49,9 +49,9 @@ pub fn error(message: impl Display) {
 }
 
 /// What an analysis has to say besides its answer and its errors.
-pub fn remarks(outcome: &Outcome) {
-    outcome.warnings.iter().for_each(warn);
-    outcome.notes.iter().for_each(note);
+pub fn remarks(analyzed: &Analyzed) {
+    analyzed.warnings.iter().for_each(warn);
+    analyzed.notes.iter().for_each(note);
 }
 
 fn complain(label: &str, style: Style, message: impl Display) {

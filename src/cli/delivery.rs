@@ -1,6 +1,10 @@
 //! `hound delivery`
 
 use anyhow::{anyhow, bail, ensure};
+use hound_app::deliver::ledger::{self, Ruling};
+use hound_app::render::{self, escape};
+use hound_history::store::{Access, Delivery, DeliveryFilter, INCIDENT_PREFIX, Store, time_text};
+use hound_model::Destination;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -8,11 +12,6 @@ use super::incidents::short_key;
 use super::options::{ConfigArgs, StoreArgs, at_least, word};
 use super::state_args::{StateArgs, StateFlag};
 use super::{Exit, console};
-use crate::deliver::ledger::{self, Ruling};
-use crate::model::Destination;
-use crate::render::{self, escape};
-use crate::store::{Access, Delivery, DeliveryFilter, INCIDENT_PREFIX, Store, time_text};
-use crate::text::hex;
 
 const ERROR_CHARS: usize = 80;
 
@@ -143,7 +142,7 @@ fn list(args: List) -> anyhow::Result<()> {
         destination: args.destination,
         state: states
             .pop()
-            .map(|it| word(&it).map_err(|error| anyhow!("--state {it}: {error}")))
+            .map(|state| word(&state).map_err(|error| anyhow!("--state {state}: {error}")))
             .transpose()?,
         limit: args.limit.saturating_add(1),
     };
@@ -183,7 +182,7 @@ fn list(args: List) -> anyhow::Result<()> {
 fn document(entry: &Delivery) -> Value {
     let key = Sha256::digest(format!("{}\0{}", entry.incident_key, entry.destination));
     json!({
-        "key": hex(&key),
+        "key": hex::encode(key),
         "incident_key": entry.incident_key,
         "destination": entry.destination,
         "target": entry.target,

@@ -1,10 +1,11 @@
 //! `hound doctor`
 
+use hound_app::doctor::{Check, examine};
+use hound_app::render;
+
 use super::options::DEFAULT_OUTPUT_DIR;
 use super::state_args::StateArgs;
 use super::{Exit, console};
-use crate::pipeline::doctor::{Check, examine};
-use crate::render;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,15 +20,15 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     let StateArgs { runs, config, .. } = &args.state;
     let output_dir = runs.output_dir.as_deref().unwrap_or(DEFAULT_OUTPUT_DIR.as_ref());
-    let checkup = examine(config.load().map(|(config, _)| config), config.project(), output_dir, |config| {
+    let report = examine(config.load().map(|(config, _)| config), config.project(), output_dir, |config| {
         args.state.resolve(config)
     });
     if args.json {
-        console::print(&render::json(&checkup))?;
+        console::print(&render::json(&report))?;
     } else {
-        for Check { name, ok, detail } in &checkup.checks {
+        for Check { name, ok, detail } in &report.checks {
             console::say(format_args!("{} {name:8}{detail}", if *ok { '✓' } else { '✗' }))?;
         }
     }
-    Ok(if checkup.ok { Exit::Success } else { Exit::BadInput })
+    Ok(if report.ok { Exit::Success } else { Exit::BadInput })
 }

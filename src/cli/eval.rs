@@ -3,16 +3,18 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
+use hound_app::consult::SecondOpinions;
+use hound_app::history::State;
+use hound_app::llm::Choice;
+use hound_app::pipeline::Request;
+use hound_app::trust::TrustPolicy;
+use hound_app::{eval, render};
+use hound_context::ci::CiJob;
+use hound_context::config::rule_files;
 
 use super::model_args::ModelArgs;
 use super::options::{ConfigArgs, DEFAULT_OUTPUT_DIR, RuleArgs};
 use super::{Exit, console};
-use crate::context::ci::CiJob;
-use crate::llm::Choice;
-use crate::pipeline::memory::State;
-use crate::pipeline::{Consultant, Posture, Request};
-use crate::rules::RuleSet;
-use crate::{eval, render};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,7 +53,7 @@ fn floor(text: &str) -> anyhow::Result<(String, f64)> {
 }
 
 /// Only a flag brings in a model: one that is merely configured must not be billed for a whole corpus.
-fn consultant(llm: Choice, config: &ConfigArgs) -> anyhow::Result<Option<Consultant>> {
+fn second_opinions(llm: Choice, config: &ConfigArgs) -> anyhow::Result<Option<SecondOpinions>> {
     if llm.provider.is_none() && llm.models.is_empty() {
         return Ok(None);
     }
@@ -60,16 +62,17 @@ fn consultant(llm: Choice, config: &ConfigArgs) -> anyhow::Result<Option<Consult
     let state = State::resolve(None, DEFAULT_OUTPUT_DIR.as_ref(), &config)?;
     let request = Request { llm, state: Some(state), ..Request::default() };
     let request = Request { shared_budget: Some(request.budget(&config)?), state: None, ..request };
-    let (mut posture, mut warnings) = (Posture::resolve(None, false, &config, &CiJob::detect())?, Vec::new());
-    let consultant = Consultant::new(&request, &config, &mut posture, &mut warnings)?;
+    let (mut trust, mut warnings) =
+        (TrustPolicy::resolve(None, false, &config, &CiJob::detect())?, Vec::new());
+    let second_opinions = SecondOpinions::new(&request, &config, &mut trust, &mut warnings)?;
     warnings.iter().for_each(console::warn);
-    Ok(consultant)
+    Ok(second_opinions)
 }
 
 pub fn run(args: Args) -> anyhow::Result<Exit> {
-    let rules = RuleSet::load(&args.rules.paths(&args.config.project()?)?)?;
+    let rules = rule_files::load(&args.rules.paths(&args.config.project()?)?)?;
     let rules = if args.generic_only { rules.generic_only() } else { rules };
-    let scores = eval::evaluate(&args.directory, &rules, consultant(args.model.into(), &args.config)?)?;
+    let scores = eval::evaluate(&args.directory, rules, second_opinions(args.model.into(), &args.config)?)?;
     scores.model.iter().flat_map(|usage| &usage.complaints).for_each(console::warn);
     if args.json {
         console::print(&render::json(&scores))?;

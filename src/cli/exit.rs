@@ -5,7 +5,7 @@ use std::io;
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
-use crate::redact::Redactor;
+use hound_redact::Redactor;
 
 /// Where several apply, the greatest stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub fn report(error: &anyhow::Error) -> Exit {
         return Exit::Success;
     }
     super::console::error(format_args!("{error:#}"));
-    if error.is::<Internal>() || error.is::<crate::store::StoreError>() {
+    if error.is::<Internal>() || error.is::<hound_history::store::StoreError>() {
         Exit::Internal
     } else {
         Exit::BadInput

@@ -4,20 +4,19 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+use hound_app::eval::Case;
+use hound_app::feedback::{about, case_of, summary};
+use hound_app::investigate::run::check_ruling;
+use hound_app::render::{self, count, escape};
+use hound_history::store::{Access, Answer, Feedback, FeedbackOutcome, Review, Usefulness};
+use hound_model::{Kind, Severity};
+use hound_redact::Redactor;
 use serde_json::json;
 
 use super::options::{at_least, word};
 use super::state::refuse_to_overwrite;
 use super::state_args::StateArgs;
 use super::{Exit, Internal, console, report};
-use crate::eval::Case;
-use crate::model::{Kind, Severity};
-use crate::pipeline::feedback::{about, summary};
-use crate::pipeline::investigate::check_ruling;
-use crate::pipeline::memory::digest;
-use crate::redact::Redactor;
-use crate::render::{self, count, escape};
-use crate::store::{Access, Answer, Feedback, FeedbackOutcome, Review, Usefulness};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -198,7 +197,8 @@ fn export(args: &Export) -> anyhow::Result<()> {
         console::warn(format_args!("no case for {}: {why}", count(unlabelled, "run")));
     }
     let cases: Vec<_> = cases.into_iter().filter_map(|(_, case)| case).collect();
-    let is_document = |path: &Path| path.extension().is_some_and(|it| it == "json" || it == "jsonl");
+    let is_document =
+        |path: &Path| path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl");
     if let Some(directory) = args.output.as_ref().filter(|path| args.candidate_fixtures && !is_document(path))
     {
         let written = fs::create_dir_all(directory)
@@ -215,22 +215,4 @@ fn export(args: &Export) -> anyhow::Result<()> {
         Some(path) => refuse_to_overwrite(&state, path).and_then(|()| console::write_file(path, &text)),
         None => console::print(&text),
     }
-}
-
-fn case_of(feedback: &Feedback) -> Option<Case> {
-    let confirmed = (feedback.kind_correct == Answer::Correct).then_some(feedback.predicted_kind);
-    let kind = feedback.actual_kind.or(confirmed);
-    let passed = feedback.actual_outcome == FeedbackOutcome::FalsePositive || kind == Some(Kind::None);
-    let is_labelled = passed || kind.is_some() || !feedback.cause_lines.is_empty();
-    (is_labelled && !feedback.log.is_empty() && feedback.review_status != Review::Rejected).then(|| Case {
-        name: digest(&[&feedback.run_id]),
-        passed,
-        labels: json!({
-            "version": crate::eval::LABELS_VERSION,
-            "cause_lines": feedback.cause_lines.iter().map(|line| [line, line]).collect::<Vec<_>>(),
-            "kind": kind,
-            "feedback": summary(feedback.clone()),
-        }),
-        log: feedback.log.clone(),
-    })
 }

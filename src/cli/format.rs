@@ -4,11 +4,11 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use hound_app::render::{self, MIN_DIGEST_BYTES, Run};
+use hound_context::git::checkout_around;
 
 use super::console;
 use super::options::at_least;
-use crate::context::git::checkout_around;
-use crate::render::{self, MIN_DIGEST_BYTES, Run};
 
 const DEFAULT_DIGEST_BYTES: usize = 8000;
 

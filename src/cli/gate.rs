@@ -4,15 +4,15 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
+use hound_app::gate::{self, GateRequest};
+use hound_app::render;
+use hound_history::gate::{Decision, GateReport};
+use hound_redact::Redacted;
 
 use super::options::{StoreArgs, refuse_input_as_output};
 use super::progress::with_progress;
 use super::state_args::{RunArgs, StateFlag};
 use super::{Exit, console};
-use crate::gate::{GateReport, Outcome};
-use crate::pipeline::gate::{self, GateRequest};
-use crate::redact::Redacted;
-use crate::render;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -30,11 +30,11 @@ pub struct Args {
     paths: Vec<PathBuf>,
 
     /// The branch or commit that the change is held against; the quarantine and project rules come from it
-    #[arg(long, alias = "baseline", value_name = "REF")]
+    #[arg(long, value_name = "REF")]
     baseline_ref: String,
 
     /// The change
-    #[arg(long, alias = "head", value_name = "REF", default_value = "HEAD")]
+    #[arg(long, value_name = "REF", default_value = "HEAD")]
     candidate_ref: String,
 
     /// The policy, in YAML or JSON [default: .hound/gate.yml at the baseline]
@@ -78,7 +78,7 @@ pub struct Args {
     output: Option<PathBuf>,
 
     /// The Git repository, or a project's folder in it
-    #[arg(long, alias = "repo", value_name = "DIR", default_value = ".")]
+    #[arg(long, value_name = "DIR", default_value = ".")]
     repo_dir: PathBuf,
 
     /// Read this configuration file, with full trust, instead of .hound.yml at the baseline
@@ -86,7 +86,7 @@ pub struct Args {
     config: Option<PathBuf>,
 
     /// Has no effect: a report's format is told from its content
-    #[arg(long, alias = "runner", hide = true)]
+    #[arg(long, hide = true)]
     test_runner: Option<String>,
 
     #[command(flatten)]
@@ -124,7 +124,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let answer = with_progress(|progress| gate::run(&request, progress))?;
     answer.warnings.iter().for_each(console::warn);
     emit(&answer.value, args.format.or(args.json.then_some(Format::Json)), output.as_deref())?;
-    let blocks = answer.value.enforced && answer.value.policy_outcome == Outcome::Block;
+    let blocks = answer.value.enforced && answer.value.policy_outcome == Decision::Block;
     Ok(if blocks { Exit::FailureFound } else { Exit::Success })
 }
 
@@ -140,7 +140,7 @@ fn check(request: &GateRequest, output: Option<&Path>) -> anyhow::Result<()> {
 fn emit(report: &Redacted<GateReport>, format: Option<Format>, output: Option<&Path>) -> anyhow::Result<()> {
     // Scripts have always had JSON from a gate.
     let usual = match output {
-        Some(path) if path.extension().is_some_and(|it| it == "md") => Format::Markdown,
+        Some(path) if path.extension().is_some_and(|extension| extension == "md") => Format::Markdown,
         None if io::stdout().is_terminal() => Format::Text,
         _ => Format::Json,
     };

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::{env, fs};
 
 use clap::{Arg, Command, CommandFactory};
+use hound_engine::rules::RuleSet;
+use hound_model::Kind;
 
 use super::Cli;
-use crate::model::Kind;
-use crate::rules::RuleSet;
 
 const UPDATE: &str = "HOUND_UPDATE_DOCS=1 cargo test --lib generated_docs";
 
@@ -64,7 +64,8 @@ fn row(argument: &Arg) -> String {
     let mut meaning = argument.get_help().map(cell).unwrap_or_default();
     if argument.get_action().takes_values() {
         let values = argument.get_possible_values();
-        let values: Vec<_> = values.iter().filter(|it| !it.is_hide_set()).map(|it| it.get_name()).collect();
+        let values: Vec<_> =
+            values.iter().filter(|value| !value.is_hide_set()).map(|value| value.get_name()).collect();
         if !values.is_empty() {
             meaning += &format!(" [one of: {}]", values.join(", "));
         }
@@ -81,7 +82,7 @@ fn cell(text: impl ToString) -> String {
 
 #[test]
 fn the_rule_catalogue_is_current() {
-    let rules = RuleSet::load(&[]).unwrap();
+    let rules = RuleSet::built_in();
     let mut files: BTreeMap<_, (usize, BTreeSet<_>, BTreeSet<_>)> = BTreeMap::new();
     for rule in rules.iter() {
         let (count, tools, kinds) = files.entry(rule.file.replace('\\', "/")).or_default();

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use anyhow::{bail, ensure};
+use hound_app::render::{self, count, escape, some_of};
+use hound_history::store::{self, Access, INCIDENT_PREFIX, Incident, IncidentFilter, Store};
+use hound_model::{Kind, Origin};
 use serde_json::json;
 
 use super::options::{at_least, word};
 use super::state_args::StateArgs;
 use super::{Exit, console};
-use crate::model::{Kind, Origin};
-use crate::render::{self, count, escape, some_of};
-use crate::store::{self, Access, INCIDENT_PREFIX, Incident, IncidentFilter, Store};
 
 const KEY_CHARS: usize = 12;
 const SUMMARY_CHARS: usize = 100;

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
+use hound_context::config::{FILE_NAME, TEMPLATE, WORKSPACE};
 
 use super::{Exit, Internal, console};
-use crate::config::{FILE_NAME, TEMPLATE, WORKSPACE};
 
 /// Rules are for committing; artifacts and results are not.
 const WORKSPACE_GITIGNORE: &str = "/*\n!/.gitignore\n!/rules/\n!/context.md\n!/gate.*\n!/quarantine.*\n";

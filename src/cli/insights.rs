@@ -5,6 +5,14 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use hound_app::insights::{self, Window};
+use hound_app::pipeline::{Request, results};
+use hound_app::render::{self, count, escape};
+use hound_context::checkout;
+use hound_context::config::Config;
+use hound_history::insights::{Order, ResultRow};
+use hound_history::store::{self, Access, DAY, Location, RunFilter};
+use hound_redact::Redacted;
 use serde::Serialize;
 
 use super::options::at_least;
@@ -12,14 +20,6 @@ use super::progress::with_progress;
 use super::state::SQLITE_MAGIC;
 use super::state_args::{RunArgs, StateArgs};
 use super::{Exit, Internal, console, gate};
-use crate::config::Config;
-use crate::context::checkout;
-use crate::insights::{Order, ResultRow};
-use crate::pipeline::insights::{self, Window};
-use crate::pipeline::{Request, results};
-use crate::redact::Redacted;
-use crate::render::{self, count, escape};
-use crate::store::{self, Access, DAY, Location, RunFilter};
 
 const RANKED: usize = 10;
 const EXPORT_VERSION: &str = "1.0";
@@ -37,10 +37,10 @@ pub enum Command {
     /// Say which failures in a report are new, known or flaky, and which tests got slower; records nothing
     Analyze {
         /// The branch to compare with
-        #[arg(long, alias = "baseline", value_name = "REF")]
+        #[arg(long, value_name = "REF")]
         baseline_ref: Option<String>,
         /// Compare with this many days of history, up to 30 [default: 30]
-        #[arg(long, alias = "days", value_name = "N", value_parser = at_least::<u32>(1))]
+        #[arg(long, value_name = "N", value_parser = at_least::<u32>(1))]
         window_days: Option<u32>,
         /// Print JSON
         #[arg(long)]
@@ -108,7 +108,7 @@ pub struct Inputs {
     paths: Vec<PathBuf>,
 
     /// Has no effect: a report's format is told from its content
-    #[arg(long, alias = "runner", hide = true)]
+    #[arg(long, hide = true)]
     test_runner: Option<String>,
 
     #[command(flatten)]
@@ -121,7 +121,7 @@ pub struct Inputs {
 #[derive(clap::Args)]
 pub struct View {
     /// Only the runs of the last N days [default: all that are kept]
-    #[arg(long, alias = "days", value_name = "N", value_parser = at_least::<u32>(1))]
+    #[arg(long, value_name = "N", value_parser = at_least::<u32>(1))]
     window_days: Option<u32>,
 
     /// Only the runs on this branch

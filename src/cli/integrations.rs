@@ -2,11 +2,11 @@
 
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
+use hound_app::integrations::{Action, Harness, Item, Machine, Refusal, Scope};
+use hound_app::render::{self, count};
 use serde_json::{Value, json};
 
 use super::{Exit, console};
-use crate::integrations::{Action, Harness, Item, Machine, Refusal, Scope};
-use crate::render::{self, count};
 
 const SCHEMA_VERSION: &str = "1.0";
 
@@ -75,7 +75,7 @@ fn detect(machine: &Machine, as_json: bool) -> anyhow::Result<()> {
         entries.push(json!({
             "harness": harness, "detected": evidence.is_some(), "evidence": evidence, "installed": scopes,
         }));
-        let scopes: Vec<_> = scopes.iter().map(|it| format!("{it:?}").to_lowercase()).collect();
+        let scopes: Vec<_> = scopes.iter().map(|scope| format!("{scope:?}").to_lowercase()).collect();
         let scopes = if scopes.is_empty() { "no".to_owned() } else { scopes.join(", ") };
         rows.push([harness.to_string(), scopes, evidence.unwrap_or_else(|| "not found".to_owned())]);
     }
@@ -91,7 +91,7 @@ fn install(args: &Install, machine: &Machine) -> anyhow::Result<Exit> {
     let asks = changes > 0 && !args.dry_run && !args.yes;
     if asks {
         let files: Vec<_> =
-            steps.iter().filter(|it| it.writes()).map(|it| format!("\n  {}", it.place())).collect();
+            steps.iter().filter(|step| step.writes()).map(|step| format!("\n  {}", step.place())).collect();
         console::warn(format_args!("Hound is to be added to:{}", files.concat()));
         if !console::confirm("write", &count(changes, "file"))? {
             return Ok(Exit::Success);

@@ -5,18 +5,19 @@ use std::mem;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use hound_app::investigate::run::{InquiryRequest, investigate, node_of};
+use hound_app::llm::{self, Choice};
+use hound_app::pipeline::{self, Request};
+use hound_app::render::{self, Run, escape, inquiry};
+use hound_app::runs::{folders, stored_runs};
+use hound_context::config::Config;
+use hound_model::inquiry::{Inquiry, Progress};
+use hound_redact::Redacted;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::{DEFAULT_OUTPUT_DIR, between};
 use super::progress::with_progress;
 use super::{Exit, Internal, console, report};
-use crate::config::Config;
-use crate::llm::{self, Choice};
-use crate::model::inquiry::{Inquiry, Progress};
-use crate::pipeline::investigate::{Brief, investigate, node_of};
-use crate::pipeline::{self, Request, folders, stored_runs};
-use crate::redact::Redacted;
-use crate::render::{self, Run, escape, inquiry};
 
 /// Models decide how long they search, so there is always a cap.
 const USUAL_MAX_CALLS: u64 = 200;
@@ -63,7 +64,7 @@ pub struct Args {
     format: Format,
 
     /// Read and store the runs here [default: hound-output; .hound/results is read too]
-    #[arg(long, alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
 
     #[command(flatten)]
@@ -90,7 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let directory = run.directory.as_deref().filter(|_| args.node.is_none());
     let checkpoint =
         |inquiry: &Redacted<Inquiry>| directory.map_or(Ok(()), |directory| store(inquiry, directory));
-    let brief = Brief {
+    let brief = InquiryRequest {
         run: &run,
         run_roots: &roots,
         notes: &notes,
@@ -101,7 +102,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     };
     let inquiry = investigate(&brief, &request, &config)?;
     if let Some(name) = &args.node {
-        let node = node_of(&inquiry.map(|it| it.atlas.clone()), name)?;
+        let node = node_of(&inquiry.map(|inquiry| inquiry.graph.clone()), name)?;
         console::print(&match args.format {
             Format::Json => render::json(&node),
             Format::Markdown => inquiry::node_markdown(&node),
@@ -144,7 +145,7 @@ fn analyze(path: PathBuf, request: &mut Request, config: &Config) -> anyhow::Res
         bail!("{error}");
     }
     outcome.bad_inputs.iter().for_each(console::warn);
-    let others: Vec<_> = incidents.iter().skip(1).map(|it| &it.runs[0].id).collect();
+    let others: Vec<_> = incidents.iter().skip(1).map(|incident| &incident.runs[0].id).collect();
     if !others.is_empty() {
         console::warn(format_args!(
             "only the most urgent failure is investigated; the others are in {}",
@@ -153,7 +154,7 @@ fn analyze(path: PathBuf, request: &mut Request, config: &Config) -> anyhow::Res
     }
     incidents
         .first()
-        .map(|it| it.runs[0])
+        .map(|incident| incident.runs[0])
         .or(outcome.runs.first())
         .cloned()
         .context("there is no log or report to investigate")

@@ -8,20 +8,22 @@ use std::process;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use hound_app::capture::{
+    self, Attachment, Cap, Captured, CommandLine, Destination, Echo, Ending, Finished, Limits, Runner,
+    Wrapper,
+};
+use hound_app::pipeline::{self, BaselineError, Progress, Request};
+use hound_app::render;
+use hound_app::runs::folders;
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::CiJob;
+use hound_context::config::Config;
+use hound_model::SourceClass;
+use hound_redact::Redactor;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::at_least;
 use super::{Exit, Internal, console, github_output};
-use crate::capture::{
-    self, Attachment, Cap, Captured, CommandLine, Destination, Echo, Ending, Finished, Limits, Runner,
-    Wrapper,
-};
-use crate::config::Config;
-use crate::context::ci::CiJob;
-use crate::model::SourceClass;
-use crate::pipeline::{self, BaselineError, Posture, Progress, Request, folders};
-use crate::redact::Redactor;
-use crate::render;
 
 pub const SIGINT: i32 = 2;
 const SIGPIPE: i32 = 13;
@@ -80,7 +82,7 @@ pub struct WrapArgs {
     grace: Option<Duration>,
 
     /// Store the analysis here [default: hound-output, or .hound/results after `hound init`]
-    #[arg(long, alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
 
     #[command(flatten)]
@@ -113,7 +115,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> anyhow::Result<Exit> {
     let limits = Limits { timeout: timeout.filter(|time| !time.is_zero()), grace: args.grace };
     let job = Job::prepare(args)?;
-    let line = CommandLine::redacted(command, &mut Redactor::new(&job.posture.policy));
+    let line = CommandLine::redacted(command, &mut Redactor::new(&job.trust.policy));
     let (program, is_stdin) = (line.0.first().cloned().unwrap_or_default(), command.is_empty());
 
     // From here on, a signal goes to the command and leaves Hound to finish the capture.
@@ -125,7 +127,7 @@ pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> 
         destination: job.destination.clone(),
         cap: job.cap.clone(),
         limits,
-        policy: &job.posture.policy,
+        policy: &job.trust.policy,
         attachment: Attachment::Foreground(job.echo),
     };
     let ended = wrapper.run(&runner).context(Internal("cannot read standard input".to_owned()))?;
@@ -203,7 +205,7 @@ struct Job {
     destination: Destination,
     cap: Cap,
     echo: Echo,
-    posture: Posture,
+    trust: TrustPolicy,
     config: Config,
     request: Request,
 }
@@ -211,23 +213,23 @@ struct Job {
 impl Job {
     fn prepare(args: WrapArgs) -> anyhow::Result<Self> {
         if let Some(output) = &args.output {
-            let is_json = output.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+            let is_json = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
             ensure!(!is_json, "{}: --output names the log, and .json is for its sidecar", output.display());
         }
         let (config, project) = args.analysis.config.load_quietly()?;
-        let mut posture = Posture::resolve(
+        let mut trust = TrustPolicy::resolve(
             args.analysis.source_class,
             args.analysis.allow_unredacted,
             &config,
             &CiJob::detect(),
         )?;
-        let may_be_raw = posture.source_class != SourceClass::ForkPr;
+        let may_be_raw = trust.source_class != SourceClass::ForkPr;
         if args.raw_console && !may_be_raw {
             console::warn("--raw-console is ignored, since the code comes from a fork");
         }
         let request =
             args.analysis.request(args.output_dir, folders::for_wrapped_commands(), &config, &project)?;
-        posture.policy = posture.policy.with_values(&request.secrets);
+        trust.policy = trust.policy.with_values(&request.secrets);
         if args.analyze {
             request.check_model(&config)?;
         }
@@ -237,7 +239,7 @@ impl Job {
             destination: args.output.map_or(Destination::folder(args.capture_dir), Destination::File),
             cap: Cap::of_mib(args.max_log_mib, request.rules.clone()),
             echo: if args.raw_console && may_be_raw { Echo::Raw } else { Echo::Masked },
-            posture,
+            trust,
             config,
             request,
         })
@@ -260,7 +262,7 @@ impl Job {
     }
 
     fn keeps_history(&self) -> bool {
-        self.request.state.is_some() && self.posture.source_class != SourceClass::ForkPr
+        self.request.state.is_some() && self.trust.source_class != SourceClass::ForkPr
     }
 
     /// Records a run that passed, since those are what makes a later failure new or flaky.

@@ -51,6 +51,7 @@ mod state;
 mod state_args;
 #[cfg(feature = "tui")]
 mod tui;
+mod verbose;
 mod verify;
 
 use std::process::ExitCode;
@@ -60,13 +61,15 @@ use std::sync::{Arc, atomic::AtomicBool};
 use clap::{Parser, Subcommand};
 
 use exit::{Exit, Internal};
-#[cfg(feature = "mcp")]
-pub use mcp::main as mcp_main;
 
 /// Says why a CI job is red: what failed, why, and what to do next.
 #[derive(Parser)]
 #[command(name = "hound", version, max_term_width = 110)]
 struct Cli {
+    /// Say on standard error what each stage read, decided and skipped; twice for more [env: HOUND_LOG]
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+
     #[command(subcommand)]
     command: Command,
 }
@@ -89,13 +92,12 @@ enum Command {
     Investigate(Box<investigate::Args>),
     /// Browse the failures, their logs and the history on a full screen
     #[cfg(feature = "tui")]
-    #[command(visible_alias = "tui")]
     Console(tui::Args),
     /// Type commands at a prompt, with completion and history
     #[cfg(feature = "tui")]
     Cli,
     /// List the stored runs, newest first
-    #[command(visible_alias = "results", alias = "list-runs")]
+    #[command(visible_alias = "results")]
     Runs(runs::Args),
     /// Print a stored run again
     Report(report::Args),
@@ -116,11 +118,10 @@ enum Command {
     /// Pass, warn or block a change by its tests, coverage and findings
     Gate(Box<gate::Args>),
     /// Record test results, and show which tests are flaky, failing or slow
-    #[command(subcommand, visible_alias = "qa")]
+    #[command(subcommand)]
     Insights(insights::Command),
     /// Analyze logs and reports that arrive over HTTP
     #[cfg(feature = "server")]
-    #[command(visible_alias = "server")]
     Serve(Box<serve::Args>),
     /// Submit a log or report to a server, and follow the job
     #[cfg(feature = "server")]
@@ -143,7 +144,6 @@ enum Command {
     /// List, show and test the rules, built in and your own
     Rules(rules::Args),
     /// List the providers of language models, and keep their keys
-    #[command(alias = "list-providers")]
     Providers(providers::Args),
     /// List a provider's models
     Models(models::Args),
@@ -208,20 +208,18 @@ fn start() -> anyhow::Result<Exit> {
     if launcher::is_wanted() {
         return launcher::run();
     }
-    exit::parse_arguments::<Cli>()?.command.run()
+    let Cli { verbose, command } = exit::parse_arguments()?;
+    verbose::start(verbose)?;
+    command.run()
 }
 
 /// Runs `hound` with the arguments of this process.
 pub fn main() -> ExitCode {
-    conclude(start)
-}
-
-fn conclude(run: fn() -> anyhow::Result<Exit>) -> ExitCode {
     // With a handler, a limit on the size of files is an error in writing, and not the end of the process.
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::<AtomicBool>::default());
     std::panic::set_hook(Box::new(exit::report_panic));
-    match std::panic::catch_unwind(run) {
+    match std::panic::catch_unwind(start) {
         Ok(result) => result.unwrap_or_else(|error| exit::report(&error)).into(),
         Err(_) => Exit::Internal.into(),
     }

@@ -1,9 +1,9 @@
 //! The flags that choose a model and cap its use.
 
 use anyhow::ensure;
+use hound_app::llm::{Choice, Usd};
 
 use super::options::between;
-use crate::llm::{Choice, Usd};
 
 pub const HEADING: &str = "Language model";
 

@@ -1,13 +1,13 @@
 //! `hound models`
 
 use anyhow::Context;
+use hound_app::llm::{Choice, Settings, SettingsError, catalog};
+use hound_app::render;
 use serde_json::json;
 
 use super::model_args::ProviderArgs;
 use super::options::ConfigArgs;
 use super::{Exit, Internal, console};
-use crate::llm::{Choice, Settings, SettingsError, catalog};
-use crate::render;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +44,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if catalog.is_none() {
         console::warn(format_args!("no list of the models of {name} is kept; add --refresh to fetch it"));
     }
-    let (fetched_at, models) = catalog.map(|it| (Some(it.fetched_at), it.models)).unwrap_or_default();
+    let (fetched_at, models) =
+        catalog.map(|catalog| (Some(catalog.fetched_at), catalog.models)).unwrap_or_default();
     if args.json {
         console::print(&render::json(
             &json!({"provider": name, "fetched_at": fetched_at, "models": models}),

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use hound_app::runs::folders;
+use hound_context::checkout;
+use hound_context::config::{Config, Project};
+use hound_redact::Redactor;
 use serde::de::DeserializeOwned;
 
-use super::console;
-use crate::config::{Config, Project};
-use crate::context::checkout;
-use crate::pipeline::folders;
-use crate::redact::Redactor;
+pub use hound_app::runs::folders::DEFAULT_OUTPUT_DIR;
 
-pub use crate::pipeline::folders::DEFAULT_OUTPUT_DIR;
+use super::console;
 
 #[derive(clap::Args)]
 pub struct ConfigArgs {
@@ -23,7 +23,7 @@ pub struct ConfigArgs {
     pub config: Option<PathBuf>,
 
     /// Look for the Git repository, .hound.yml and .hound/rules from here instead of the current directory
-    #[arg(long, alias = "repo", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     pub repo_dir: Option<PathBuf>,
 }
 
@@ -56,7 +56,7 @@ impl ConfigArgs {
 #[derive(clap::Args)]
 pub struct CheckoutArgs {
     /// Look for suspects in the commits since this branch, tag or commit [default: from CI, or the default branch]
-    #[arg(long, alias = "baseline", value_name = "REF")]
+    #[arg(long, value_name = "REF")]
     baseline_ref: Option<String>,
 
     /// Add the source lines of the failure, their blame and the tests that they affect
@@ -79,7 +79,7 @@ impl CheckoutArgs {
 #[derive(clap::Args)]
 pub struct StoreArgs {
     /// The directory that holds the runs [default: hound-output and .hound/results]
-    #[arg(long, alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     pub output_dir: Option<PathBuf>,
 }
 

@@ -5,9 +5,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use hound_app::pipeline::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
-
-use crate::pipeline::Progress;
 
 const DELAY: Duration = Duration::from_millis(400);
 const REDRAW: Duration = Duration::from_millis(100);

@@ -7,13 +7,13 @@ use std::{env, fs};
 
 use anyhow::Context;
 use clap::CommandFactory;
+use hound_context::config::user_directory;
+use hound_redact::{Policy, Redactor};
 use rustyline::completion::{Completer, FilenameCompleter, Pair};
 use rustyline::error::ReadlineError;
 use rustyline::{ColorMode, CompletionType, Editor};
 
 use super::{Cli, Exit, Internal, console, tui};
-use crate::config::user_directory;
-use crate::redact::{Policy, Redactor};
 
 const KEPT_LINES: usize = 1000;
 const OWN_COMMANDS: [&str; 2] = ["cd", "exit"];
@@ -31,7 +31,9 @@ pub fn run() -> anyhow::Result<Exit> {
     let mut editor = Editor::with_config(config)?;
     editor.set_helper(Some(Completion::new()));
     let mut history = history_file().filter(|_| tui::has_terminal());
-    if let Some(Err(error)) = history.as_ref().filter(|it| it.exists()).map(|it| editor.load_history(it)) {
+    if let Some(Err(error)) =
+        history.as_ref().filter(|history| history.exists()).map(|history| editor.load_history(history))
+    {
         console::warn(format_args!("cannot read the history: {error}"));
     }
     if tui::has_terminal() {

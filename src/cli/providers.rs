@@ -3,12 +3,12 @@
 use std::io::{self, BufRead, IsTerminal, Read, Write};
 
 use anyhow::{Context, ensure};
+use hound_app::llm::key;
+use hound_app::llm::provider::{self, Provider};
+use hound_app::render;
 use serde_json::json;
 
 use super::{Exit, Internal, console};
-use crate::llm::key;
-use crate::llm::provider::{self, Provider};
-use crate::render;
 
 const MAX_KEY_BYTES: u64 = 8192;
 

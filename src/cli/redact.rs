@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use hound_ingest::is_compressed;
+use hound_redact::{Policy, Redactor, Stream};
 
 use super::exit::{Exit, Internal};
 use super::options::ConfigArgs;
-use crate::ingest::is_compressed;
-use crate::redact::{Policy, Redactor, Stream};
 
 const CHUNK: usize = 128 * 1024;
 

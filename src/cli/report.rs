@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use hound_app::render::{self, Run};
+use hound_app::runs::stored_runs;
+
 use super::format::FormatArgs;
 use super::options::StoreArgs;
 use super::{Exit, console};
-use crate::pipeline::stored_runs;
-use crate::render::{self, Run};
 
 #[derive(clap::Args)]
 pub struct Args {

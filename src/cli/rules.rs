@@ -3,13 +3,14 @@
 use std::fmt::Write;
 
 use anyhow::Context;
+use hound_app::render;
+use hound_context::config::rule_files;
+use hound_engine::check_examples;
+use hound_engine::rules::{Rule, RuleSet};
 use serde_json::json;
 
 use super::options::{ConfigArgs, RuleArgs};
 use super::{Exit, console};
-use crate::render;
-use crate::rules::{Rule, RuleSet};
-use crate::scan::check_examples;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -53,7 +54,7 @@ struct Source {
 
 impl Source {
     fn load(&self) -> anyhow::Result<RuleSet> {
-        Ok(RuleSet::load(&self.rules.paths(&self.config.project()?)?)?)
+        rule_files::load(&self.rules.paths(&self.config.project()?)?)
     }
 }
 

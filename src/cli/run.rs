@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
+use hound_app::capture::detect::{Detected, Purpose, detect};
+use hound_app::render::{self, escape};
 use serde_json::json;
 
 use super::log::{self, WrapArgs};
 use super::{Exit, console};
-use crate::capture::detect::{Detected, Purpose, detect};
-use crate::render::{self, escape};
 
 #[derive(clap::Args)]
 #[command(after_help = log::EXIT_CODES)]

@@ -1,12 +1,12 @@
 //! `hound runs`
 
+use hound_app::render::{self, Run, escape};
+use hound_app::runs::folders;
+use hound_app::runs::stored_runs::{generated_at, newest_first};
 use serde_json::{Value, json};
 
 use super::options::StoreArgs;
 use super::{Exit, console};
-use crate::pipeline::folders;
-use crate::pipeline::stored_runs::{generated_at, newest_first};
-use crate::render::{self, Run, escape};
 
 const SUMMARY_CHARS: usize = 100;
 

@@ -1,7 +1,8 @@
 //! `hound schema`
 
+use hound_app::render;
+
 use super::{Exit, console};
-use crate::render;
 
 pub fn run() -> anyhow::Result<Exit> {
     console::print(&render::schema())?;

@@ -2,15 +2,16 @@
 
 use std::io::Write;
 
+use hound_app::deliver::{self, DeliveryError, Outlet};
+use hound_app::history::State;
+use hound_app::pipeline::{Analyzed, Request};
+use hound_app::render;
+use hound_context::config::Config;
+use hound_history::store::{Access, Store};
+use hound_model::{Destination, Report};
+use hound_redact::{Policy, Redacted, Redactor};
+
 use super::{Exit, console};
-use crate::config::Config;
-use crate::deliver::{self, DeliveryError, Outlet};
-use crate::model::{Destination, Report};
-use crate::pipeline::memory::State;
-use crate::pipeline::{Outcome, Request};
-use crate::redact::{Policy, Redacted, Redactor};
-use crate::render;
-use crate::store::{Access, Store};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Delivery, once for each incident")]
@@ -39,8 +40,8 @@ pub struct SendArgs {
 
 impl SendArgs {
     /// Delivers the runs' incidents, and says on standard error what came of it.
-    pub fn deliver(&self, outcome: &Outcome, request: &Request, config: &Config) -> Exit {
-        let (runs, destinations) = (outcome.redacted_runs(), self.destinations());
+    pub fn deliver(&self, analyzed: &Analyzed, request: &Request, config: &Config) -> Exit {
+        let (runs, destinations) = (analyzed.redacted_runs(), self.destinations());
         if destinations.is_empty() {
             return Exit::Success;
         }

@@ -6,18 +6,20 @@ use std::path::{self, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
+use hound_app::history::State;
+use hound_app::pipeline::{self, Request};
+use hound_app::runs::run_directories;
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::{self, CiJob};
+use hound_context::config::own_variable;
+use hound_history::store::Access;
+use hound_model::SourceClass;
 use serde_json::json;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::between;
 use super::{Exit, Internal};
-use crate::config::own_variable;
-use crate::context::ci::{self, CiJob};
-use crate::model::SourceClass;
-use crate::pipeline::memory::State;
-use crate::pipeline::{self, Posture, Request, run_store};
 use crate::server::{self, Format, Level, Log, Settings};
-use crate::store::Access;
 
 /// A shorter token is too much like a word to be masked wherever it appears.
 pub const MASKED_TOKEN_BYTES: usize = 16;
@@ -45,7 +47,7 @@ pub struct Args {
     log_root: Option<PathBuf>,
 
     /// Keep a copy of each job's report here, and by default the store
-    #[arg(long, alias = "out", value_name = "DIR", default_value = "hound-server-output")]
+    #[arg(long, value_name = "DIR", default_value = "hound-server-output")]
     output_dir: PathBuf,
 
     /// The Git checkout for requests that say `repo`
@@ -117,15 +119,15 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
     request.shared_budget = Some(request.budget(&config)?);
 
     // Of the CI job that the server may run in, only distrust carries over to what clients send.
-    let posture =
-        Posture::resolve(request.source_class, request.allow_unredacted, &config, &CiJob::detect())?;
-    if posture.source_class == SourceClass::ForkPr {
+    let trust =
+        TrustPolicy::resolve(request.source_class, request.allow_unredacted, &config, &CiJob::detect())?;
+    if trust.source_class == SourceClass::ForkPr {
         request.source_class = Some(SourceClass::ForkPr);
     }
     ci::ignore_environment();
     let policy = config.redaction_policy()?.with_values(&request.secrets);
     let log = Log { level: args.log_level, format: args.log_format, policy };
-    for warning in config.warnings().iter().chain(&posture.warning) {
+    for warning in config.warnings().iter().chain(&trust.warning) {
         log.write(Level::Warning, "configuration", json!({ "warning": warning }));
     }
 
@@ -154,7 +156,7 @@ pub fn run(mut args: Args) -> anyhow::Result<Exit> {
 fn rehearse(Settings { request, config, state, .. }: &Settings) -> anyhow::Result<()> {
     pipeline::analyze(&Request { state: None, ..request.clone() }, config, &Default::default())?;
     let output_dir = &request.output_dir;
-    run_store::prepare_root(output_dir)
+    run_directories::prepare_root(output_dir)
         .and_then(|()| tempfile::tempfile_in(output_dir))
         .with_context(|| Internal(format!("cannot write to {}", output_dir.display())))?;
     Ok(state.open(Access::Write).map(drop)?)

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use hound_app::history::State;
+use hound_app::render::count;
+use hound_history::store::{self, Access, Location, Store, Tally, TransferError};
 
 use super::state_args::StateArgs;
 use super::{Exit, Internal, console};
-use crate::pipeline::memory::State;
-use crate::render::count;
-use crate::store::{self, Access, Location, Store, Tally, TransferError};
 
 pub const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 

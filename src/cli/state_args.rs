@@ -2,16 +2,17 @@
 
 use std::path::Path;
 
+use hound_app::history::{RunLabels, State};
+use hound_app::runs::folders;
+use hound_context::config::Config;
+use hound_history::store::{Access, Store};
+
 use super::options::{ConfigArgs, StoreArgs};
-use crate::config::Config;
-use crate::pipeline::folders;
-use crate::pipeline::memory::{RunLabels, State};
-use crate::store::{Access, Store};
 
 #[derive(clap::Args)]
 pub struct StateFlag {
     /// The store: a SQLite file or a postgres:// URL [default: $HOUND_STATE, or .hound/hound.sqlite3 in the output directory]
-    #[arg(long, aliases = ["history-db", "store"], value_name = "PATH|URL")]
+    #[arg(long, alias = "history-db", value_name = "PATH|URL")]
     pub state: Option<String>,
 }
 

@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use std::{env, process};
 
 use anyhow::{Context, ensure};
+use hound_app::logs::artifacts;
+use hound_app::pipeline::Request;
+use hound_app::runs::folders;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::DEFAULT_OUTPUT_DIR;
 use super::{Exit, Internal, console};
-use crate::pipeline::{Request, artifacts, folders};
 use crate::tui::{self, Setup};
 
 #[derive(clap::Args)]
@@ -21,7 +23,7 @@ pub struct Args {
     logs: Option<PathBuf>,
 
     /// Read and store the runs here [default: hound-output; .hound/results is read too]
-    #[arg(long, alias = "out", value_name = "DIR")]
+    #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
 
     /// Store the logs of commands in this folder [default: one under ~/.local/state/hound]

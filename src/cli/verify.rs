@@ -7,16 +7,17 @@ use std::time::Duration;
 use std::{process, slice};
 
 use anyhow::Context;
+use hound_app::capture::{self, Limits};
+use hound_app::render::{self, Run, escape};
+use hound_app::verify::{self, Request, VerifyError};
+use hound_context::config::rule_files;
+use hound_engine::Engine;
+use hound_model::{Proof, SourceClass};
+use hound_redact::Redactor;
 
 use super::log::{SIGINT, duration};
 use super::options::{ConfigArgs, RuleArgs, StoreArgs, at_least};
 use super::{Exit, Internal, console, report};
-use crate::capture::{self, Limits};
-use crate::model::{Proof, SourceClass};
-use crate::redact::Redactor;
-use crate::render::{self, Run, escape};
-use crate::rules::RuleSet;
-use crate::verify::{self, Request, VerifyError};
 
 const GRACE: Duration = Duration::from_secs(5);
 
@@ -76,9 +77,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         directory: args.config.repo_dir.as_deref().unwrap_or(Path::new(".")),
         baseline_ref: args.baseline_ref.as_deref(),
         repeat: args.repeat.into(),
-        limits: Limits { timeout: args.timeout.filter(|it| !it.is_zero()), grace: Some(GRACE) },
-        policy: &policy,
-        rules: &RuleSet::load(&args.rules.paths(&project)?)?,
+        limits: Limits { timeout: args.timeout.filter(|timeout| !timeout.is_zero()), grace: Some(GRACE) },
+        engine: &Engine { policy: policy.clone(), rules: rule_files::load(&args.rules.paths(&project)?)? },
         progress: &|text| _ = writeln!(io::stderr(), "{}", escape::line(text)),
     };
     let conclusion = match verify::verify(&before.report, &request) {
@@ -98,7 +98,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let stored = store(&run);
     let verification = &run.report.verification;
     console::print(&if args.json { render::json(verification) } else { render::verification(&run) })?;
-    let is_confirmed = verification.as_ref().is_some_and(|it| it.outcome == Proof::Confirmed);
+    let is_confirmed =
+        verification.as_ref().is_some_and(|verification| verification.outcome == Proof::Confirmed);
     stored.map(|()| if is_confirmed { Exit::Success } else { Exit::FailureFound })
 }
 

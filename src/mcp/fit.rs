@@ -1,8 +1,7 @@
 //! Keeps an answer within an agent's context, and says what that cost.
 
+use hound_app::render::escape::clip;
 use serde_json::{Map, Value, json};
-
-use crate::render::escape::clip;
 
 /// Of an answer's JSON, apart from the fields that have a budget of their own.
 const MAX_BYTES: usize = 20_000;

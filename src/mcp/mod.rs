@@ -18,8 +18,9 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::sync::Semaphore;
 
-use tools::{Call, Effect, Entry};
 pub use workspace::Workspace;
+
+use tools::{Call, Effect, Entry};
 
 const CALLS_AT_ONCE: usize = 4;
 /// How long the server's end waits for the work of cancelled calls, such as stopping a command.

@@ -4,14 +4,14 @@ use std::path::{Component, Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, anyhow, ensure};
-
-use crate::config::{Config, Project};
-use crate::context::{git, sidecar};
-use crate::pipeline::capture_folders;
-use crate::pipeline::folders::{self, DEFAULT_OUTPUT_DIR};
-use crate::pipeline::memory::State;
-use crate::store::Location;
-use crate::{capture, ingest};
+use hound_app::capture;
+use hound_app::capture::capture_folders;
+use hound_app::history::State;
+use hound_app::runs::folders::{self, DEFAULT_OUTPUT_DIR};
+use hound_context::config::{Config, Project};
+use hound_context::{git, sidecar};
+use hound_history::store::Location;
+use hound_ingest as ingest;
 
 const ROOTS: &str = "HOUND_MCP_ROOTS";
 pub const EXECUTION: &str = "HOUND_MCP_ENABLE_COMMAND_EXECUTION";
@@ -68,7 +68,7 @@ impl Workspace {
             )
         })?;
         // Opening a pipe would wait for ever.
-        let is_special = real.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
+        let is_special = real.metadata().is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir());
         ensure!(!is_special, "{} is neither a file nor a directory", path.display());
         Ok(self.shortened(real))
     }

@@ -5,16 +5,16 @@ use std::io;
 use std::path::Path;
 
 use flate2::read::GzDecoder;
+use hound_app::pipeline::{self, Analyzed, Request};
+use hound_app::render::{self, Run};
+use hound_engine::Statement;
+use hound_history::store::jobs::{Claim, JobResult};
+use hound_ingest::unpack::{self, is_zip};
+use hound_model::RunStatus;
+use hound_redact::Redacted;
 
 use super::submission::{Options, relative_name};
 use super::{Server, folders};
-use crate::ingest::unpack::{self, is_zip};
-use crate::model::RunStatus;
-use crate::pipeline::statement::Statement;
-use crate::pipeline::{self, Outcome, Progress, Request};
-use crate::redact::Redacted;
-use crate::render::{self, Run};
-use crate::store::jobs::{Claim, JobResult};
 
 const MAX_WARNINGS: usize = 20;
 
@@ -73,7 +73,7 @@ pub fn run(server: &Server, claim: &Claim) -> Ending {
         let root = scratch.path().join("in");
         Ok((lay_out(&root.join(&name), &claim.content, &options)?, root, scratch))
     });
-    let (statement, root, scratch) = match laid_out {
+    let (statement, root, _scratch) = match laid_out {
         Ok(laid_out) => laid_out,
         Err(error) => {
             return Ending::failed(Fault::Machine, format!("cannot write to the output directory: {error}"));
@@ -82,12 +82,11 @@ pub fn run(server: &Server, claim: &Claim) -> Ending {
     let mut request = Request {
         paths: vec![root.join(name)],
         statement,
-        output_dir: scratch.path().join("out"),
         unnamed_root: Some(root),
         ..server.settings.request.clone()
     };
     options.submission.apply(&mut request);
-    match pipeline::analyze(&request, &server.settings.config, &Progress::default()) {
+    match pipeline::answer(&request, &server.settings.config) {
         Ok(outcome) => ending(&claim.lease.job, outcome, options),
         Err(error) => Ending::failed(Fault::Settings, format!("{error:#}")),
     }
@@ -96,7 +95,11 @@ pub fn run(server: &Server, claim: &Claim) -> Ending {
 /// Writes the artifact to `path`, and gives what is known of its command and could not be put beside it.
 fn lay_out(path: &Path, content: &[u8], options: &Options) -> io::Result<Option<Statement>> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let plain = if path.extension().is_some_and(|it| it == "gz") { &path.with_extension("") } else { path };
+    let plain = if path.extension().is_some_and(|extension| extension == "gz") {
+        &path.with_extension("")
+    } else {
+        path
+    };
     let takes_sidecar = !is_zip(content) && plain.extension().is_none_or(|extension| extension != "json");
     if let Some(sidecar) = options.sidecar.as_ref().filter(|_| takes_sidecar) {
         fs::write(plain.with_extension("json"), sidecar.to_string())?;
@@ -125,12 +128,12 @@ fn unzip(content: &[u8], folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn ending(job: &str, outcome: Outcome, options: Options) -> Ending {
-    let Outcome { mut runs, warnings, bad_inputs, internal_errors, .. } = outcome;
+fn ending(job: &str, outcome: Analyzed, options: Options) -> Ending {
+    let Analyzed { mut runs, warnings, bad_inputs, internal_errors, .. } = outcome;
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0].id.clone());
     runs.sort_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.report.status()));
     for (number, run) in runs.iter_mut().enumerate() {
-        (run.id, run.directory) = (folders::run_id(job, number), None);
+        run.id = folders::run_id(job, number);
     }
     let is_whole = bad_inputs.is_empty() && internal_errors.is_empty();
     let outcome = (!runs.is_empty()).then(|| match render::status(&runs, is_whole) {

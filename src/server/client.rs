@@ -3,10 +3,10 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use hound_context::http::{HttpError, Reply, Request, Url, UrlError, encode};
 use serde_json::{Value, json};
 
 use super::Submission;
-use crate::http::{HttpError, Reply, Request, Url, UrlError, encode};
 
 /// Questions in a row that may go unanswered while waiting, as when a server restarts.
 const MAX_FAULTS: u32 = 8;

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use hound_app::render::Run;
+use hound_app::runs::run_directories::{self, Batch};
+use hound_model::Report;
+use hound_redact::{Policy, Redactor};
 use serde_json::json;
 use tempfile::TempDir;
 
 use super::{Level, Server, is_id};
-use crate::model::Report;
-use crate::pipeline::run_store::{self, Batch};
-use crate::redact::{Policy, Redactor};
-use crate::render::Run;
 
 const SCRATCH_PREFIX: &str = ".job-";
 /// By this age, a scratch directory is one that a killed server left.
@@ -19,7 +19,7 @@ const ABANDONED: Duration = Duration::from_secs(6 * 3600);
 
 pub fn scratch(server: &Server) -> io::Result<TempDir> {
     let root = &server.settings.request.output_dir;
-    run_store::prepare_root(root)?;
+    run_directories::prepare_root(root)?;
     tempfile::Builder::new().prefix(SCRATCH_PREFIX).tempdir_in(root)
 }
 
@@ -62,7 +62,7 @@ pub fn write(server: &Server, runs: &[Run]) {
 /// Removes the copies that have outlived their jobs, and nothing that the server did not write.
 pub fn sweep(server: &Server) {
     let root = &server.settings.request.output_dir;
-    for run in run_store::owned(root).unwrap_or_default() {
+    for run in run_directories::owned(root).unwrap_or_default() {
         let is_a_jobs = run.id.split('-').next().is_some_and(is_id);
         if is_a_jobs
             && is_older(&run.directory, server.settings.job_ttl)
@@ -74,7 +74,7 @@ pub fn sweep(server: &Server) {
     let entries = fs::read_dir(root).into_iter().flatten().flatten();
     let scratch = entries.filter(|it| it.file_name().to_string_lossy().starts_with(SCRATCH_PREFIX));
     let abandoned: Vec<PathBuf> =
-        scratch.map(|it| it.path()).filter(|path| is_older(path, ABANDONED)).collect();
+        scratch.map(|scratch| scratch.path()).filter(|path| is_older(path, ABANDONED)).collect();
     abandoned.iter().for_each(|path| _ = fs::remove_dir_all(path));
 }
 

@@ -15,14 +15,14 @@ use axum::http::{HeaderMap, HeaderValue};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use hound_app::render;
+use hound_util::sync::lock;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::error::{ApiError, Code};
 use super::{Level, Server, new_id, routes};
-use crate::render;
-use crate::sync::lock;
 
 const REQUEST_ID: &str = "x-request-id";
 const PROBES: [&str; 2] = ["/health", "/ready"];
@@ -98,7 +98,7 @@ fn admit(server: &Server, headers: &HeaderMap, route: &str) -> Result<(), ApiErr
     }
     let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let token =
-        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
+        given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |given| given.1.trim());
     // Hashed first, so that the time taken does not tell the token's length either.
     if !bool::from(Sha256::digest(token)[..].ct_eq(&Sha256::digest(&server.settings.token)[..])) {
         return Err(Code::Unauthorized.because("this needs `Authorization: Bearer` with the server's token"));

@@ -5,13 +5,12 @@ use std::time::{Duration, Instant};
 
 use axum::body::{Body, BodyDataStream, Bytes};
 use futures_util::StreamExt;
+use hound_ingest::unpack::{ReadWith, Stream};
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
 use super::error::{ApiError, Code};
-use crate::ingest::unpack::{ReadWith, Stream};
-use crate::text::hex;
 
 /// Each this many bytes buy the client another second.
 const SLOWEST_BYTES_A_SECOND: f64 = 16_384.0;
@@ -67,7 +66,7 @@ impl Intake {
             let _ = pipe.send(chunk).await;
             next = self.next().await?;
         }
-        Ok(Some(hex(&hasher.finalize())))
+        Ok(Some(hex::encode(hasher.finalize())))
     }
 }
 

@@ -7,6 +7,8 @@ use axum::extract::{FromRequestParts, Path, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use axum::response::IntoResponse;
+use hound_app::render::{self, Run};
+use hound_history::store::jobs::{Job, JobStatus};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::spawn_blocking;
@@ -14,8 +16,6 @@ use tokio::task::spawn_blocking;
 use super::error::{ApiError, Code};
 use super::routes::{Answer, Asked, NoQuery, Shared, reply};
 use super::{Phase, Server, folders, is_id, micros};
-use crate::render::{self, Run};
-use crate::store::jobs::{Job, JobStatus};
 
 const MAX_WAIT_SECONDS: f64 = 30.0;
 const LISTED: usize = 100;

@@ -3,11 +3,10 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use hound_app::render::escape;
+use hound_redact::{Policy, Redactor};
 use jiff::Timestamp;
 use serde_json::{Map, Value};
-
-use crate::redact::{Policy, Redactor};
-use crate::render::escape;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]

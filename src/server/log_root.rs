@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use hound_context::sidecar::{self, Sidecar, SidecarError};
 use serde_json::Value;
 
 use super::error::{ApiError, Code};
-use crate::context::sidecar::{self, Sidecar, SidecarError};
 
 /// `root` is canonical. A link is followed as long as it ends inside.
 pub fn open(root: &Path, name: &str) -> Result<File, ApiError> {
@@ -51,7 +51,7 @@ fn resolve(root: &Path, path: &Path, name: &str) -> Result<PathBuf, ApiError> {
         Err(error) => {
             // The answer must not tell which files exist outside.
             let nearest = path.ancestors().find_map(|it| it.canonicalize().ok());
-            Err(if nearest.is_some_and(|it| !it.starts_with(root)) {
+            Err(if nearest.is_some_and(|nearest| !nearest.starts_with(root)) {
                 outside()
             } else {
                 unreadable(name, &error)

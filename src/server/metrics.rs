@@ -5,8 +5,9 @@ use std::fmt::{Display, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use hound_util::sync::lock;
+
 use super::Settings;
-use crate::sync::lock;
 
 /// In seconds.
 const BUCKETS: [f64; 9] = [0.01, 0.05, 0.25, 1.0, 5.0, 15.0, 60.0, 300.0, f64::INFINITY];

@@ -29,6 +29,10 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use hound_app::history::State;
+use hound_app::pipeline::Request;
+use hound_context::config::Config;
+use hound_history::store::{Store, StoreError};
 use serde_json::json;
 use tokio::sync::{Semaphore, watch};
 use tokio::time::{sleep, timeout};
@@ -37,10 +41,6 @@ pub use log::{Format, Level, Log};
 pub use submission::Submission;
 pub use upload::redacted_copy;
 
-use crate::config::Config;
-use crate::pipeline::Request;
-use crate::pipeline::memory::State;
-use crate::store::{Store, StoreError};
 use error::{ApiError, Code};
 use metrics::Metrics;
 use pool::Pool;

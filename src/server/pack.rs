@@ -4,14 +4,15 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use hound_ingest::InputError;
+use hound_ingest::unpack::{self, Content, Stream, Unpacked};
+use hound_redact as redact;
+use hound_redact::{Redacted, Redactor, document};
 use serde::{Deserialize, Serialize};
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
 use super::error::{ApiError, Code};
-use crate::ingest::InputError;
-use crate::ingest::unpack::{self, Content, Stream, Unpacked};
-use crate::redact::{self, Redacted, Redactor, document};
 
 /// How many times its limit an artifact may hold once it is unpacked.
 const MAX_EXPANSION: u64 = 32;

@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use hound_app::history::State;
+use hound_history::store::{Access, Fault, Store, StoreError};
+use hound_util::sync::lock;
 use serde_json::json;
 
 use super::{Level, Log};
-use crate::pipeline::memory::State;
-use crate::store::{Access, Fault, Store, StoreError};
-use crate::sync::lock;
 
 pub struct Pool {
     state: State,

@@ -10,15 +10,15 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Router, middleware};
+use hound_app::render;
+use hound_history::store::Store;
+use hound_history::store::jobs::JobStatus;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::error::{ApiError, Code};
 use super::{Phase, Server, guard, jobs, submit};
-use crate::render;
-use crate::store::Store;
-use crate::store::jobs::JobStatus;
 
 pub type Shared = State<Arc<Server>>;
 pub type Answer = Result<Response, ApiError>;

@@ -2,13 +2,13 @@
 
 use std::path::{Component, Path};
 
+use hound_app::pipeline::Request;
+use hound_engine::Statement;
+use hound_model::SourceClass;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::{ApiError, Code};
-use crate::model::SourceClass;
-use crate::pipeline::Request;
-use crate::pipeline::statement::Statement;
 
 /// Of [`Options`]. Servers of two releases may share a queue, so a new field of a submission changes it.
 const VERSION: u64 = 1;

@@ -7,6 +7,12 @@ use axum::extract::{Request, State};
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
+use hound_app::history::digest;
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::CiJob;
+use hound_history::store::jobs::{Admission, Identity, NewJob};
+use hound_ingest::unpack::Stream;
+use hound_redact::Redactor;
 use serde_json::{Value, json};
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
@@ -18,12 +24,6 @@ use super::pack::{Packer, too_large};
 use super::routes::{Answer, Asked, NoQuery, Shared, reply};
 use super::submission::{Options, Submission, relative_name};
 use super::{Level, Phase, Server, log_root, new_id};
-use crate::context::ci::CiJob;
-use crate::ingest::unpack::Stream;
-use crate::pipeline::Posture;
-use crate::pipeline::memory::digest;
-use crate::redact::Redactor;
-use crate::store::jobs::{Admission, Identity, NewJob};
 
 const MAX_JSON_BYTES: usize = 1 << 20;
 const MAX_KEY_BYTES: usize = 128;
@@ -190,13 +190,13 @@ impl Draft {
         let room = room.map_err(|_| Code::QueueFull.because("too many artifacts are arriving at once"))?;
         let mut request = settings.request.clone();
         options.submission.apply(&mut request);
-        let posture = Posture::resolve(
+        let trust = TrustPolicy::resolve(
             request.source_class,
             request.allow_unredacted,
             &settings.config,
             &CiJob::default(),
         );
-        let policy = posture.map_err(|error| Code::InternalError.because(error))?.policy;
+        let policy = trust.map_err(|error| Code::InternalError.because(error))?.policy;
         let mut redactor = Redactor::new(&policy.with_values(&request.secrets));
         let mut packer = Packer::new(redactor.clone(), settings.max_artifact_mib);
         let Submission { command, exit_code, .. } = &options.submission;
@@ -205,7 +205,7 @@ impl Draft {
             sidecar["command"] = json!([command.as_ref().unwrap_or(&name)]);
             sidecar["exit_code"] = exit_code.map_or(sidecar["exit_code"].take(), Value::from);
         }
-        let has_exit_code = options.sidecar.as_ref().is_some_and(|it| it["exit_code"].is_i64());
+        let has_exit_code = options.sidecar.as_ref().is_some_and(|sidecar| sidecar["exit_code"].is_i64());
         let (id, identity) = (self.id.clone(), self.identity(&options.submission));
         let request_id = redactor.text(&self.request_id);
         Ok(spawn_blocking(move || {

@@ -9,13 +9,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow, bail, ensure};
+use hound_context::sidecar::{self, Sidecar, SidecarError};
+use hound_ingest as ingest;
+use hound_ingest::unpack::{ReadWith, Stream};
+use hound_ingest::{Input, InputError, Opened};
+use hound_redact::Redactor;
 
 use super::error::{ApiError, Code};
 use super::pack::Packer;
-use crate::context::sidecar::{self, Sidecar, SidecarError};
-use crate::ingest::unpack::{ReadWith, Stream};
-use crate::ingest::{self, Input, InputError, Opened};
-use crate::redact::Redactor;
 
 /// The most that any server takes.
 const MAX_MIB: u32 = 512;

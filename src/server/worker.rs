@@ -6,13 +6,13 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use hound_history::store::jobs::{Claim, Lease};
+use hound_redact::Redactor;
+use hound_util::sync::lock;
 use serde_json::json;
 
 use super::analysis::{self, Ending, Fault};
 use super::{Level, Phase, Server, folders, micros};
-use crate::redact::Redactor;
-use crate::store::jobs::{Claim, Lease};
-use crate::sync::lock;
 
 /// A job that kills its server must not go on to kill them all for ever.
 const MAX_ATTEMPTS: i64 = 3;

@@ -3,6 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use hound_app::capture::capture_folders;
+use hound_app::logs::artifacts::{self, Artifact};
+use hound_app::render::count;
+use hound_context::config::WORKSPACE;
+use hound_model::RunStatus;
 use indicatif::BinaryBytes;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
@@ -15,11 +20,6 @@ use super::task::Task;
 use super::text::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Selection};
 use super::{Hint, View};
-use crate::config::WORKSPACE;
-use crate::model::RunStatus;
-use crate::pipeline::artifacts::{self, Artifact};
-use crate::pipeline::capture_folders;
-use crate::render::count;
 
 pub struct Artifacts {
     /// `None` is the current directory, with Hound's own folder in it.

@@ -1,10 +1,10 @@
 //! The circumstances of a run. It goes by the report's JSON, so that a new field shows by itself.
 
+use hound_app::render::Run;
 use ratatui::text::Line;
 use serde_json::{Value, json};
 
 use super::text::{self, BOLD, DIM, PLAIN};
-use crate::render::Run;
 
 const NAME_WIDTH: usize = 20;
 
@@ -14,7 +14,10 @@ pub fn lines(run: &Run) -> Vec<Line<'static>> {
     for name in ["timeline", "devops", "verification", "test_impact", "triage", "sources", "meta"] {
         sections.insert(name.to_owned(), report[name].take());
     }
-    sections.insert("stored_in".to_owned(), json!(run.directory.as_ref().map(|it| it.display().to_string())));
+    sections.insert(
+        "stored_in".to_owned(),
+        json!(run.directory.as_ref().map(|directory| directory.display().to_string())),
+    );
     let mut lines = Vec::new();
     for (name, value) in sections.iter().filter(|(_, value)| !is_empty(value)) {
         lines.push(text::line(name.replace('_', " "), BOLD));

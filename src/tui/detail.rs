@@ -2,6 +2,7 @@
 
 use std::slice;
 
+use hound_app::render::{self, Run};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -12,7 +13,6 @@ use super::session::{Session, Tab};
 use super::text::{self, BOLD};
 use super::widgets::{self, Pager};
 use super::{Hint, View, context};
-use crate::render::{self, Run};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Page {

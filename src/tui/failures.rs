@@ -1,5 +1,7 @@
 //! The first view: the causes, most urgent first, and the answer for the one that is chosen.
 
+use hound_app::render::{self, Run, count};
+use hound_model::RunStatus;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -12,8 +14,6 @@ use super::task::Task;
 use super::text::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Pager, Selection};
 use super::{Hint, View};
-use crate::model::RunStatus;
-use crate::render::{self, Run, count};
 
 const NOTHING_YET: &str = "\
 No run is stored here yet.

@@ -3,6 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use hound_app::capture::CommandLine;
+use hound_app::gate::{self, GateRequest};
+use hound_app::logs::artifacts;
+use hound_app::pipeline::Progress;
+use hound_app::render;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -13,10 +18,6 @@ use super::task::Task;
 use super::text::{self, DIM, PLAIN, RED, YELLOW};
 use super::widgets::{self, Pager, Selection};
 use super::{Hint, View};
-use crate::capture::CommandLine;
-use crate::pipeline::gate::{self, GateRequest};
-use crate::pipeline::{Progress, artifacts};
-use crate::render;
 
 /// Each with what stands for it while it is empty.
 const FIELDS: [(&str, &str); 3] = [
@@ -51,7 +52,8 @@ impl Gate {
             let policy = (!policy.is_empty()).then(|| policy.into());
             let answer =
                 gate::run(&GateRequest { paths, baseline_ref, policy, ..usual }, &Progress::default())?;
-            let warnings = answer.warnings.iter().map(|it| text::line(format!("warning: {it}"), YELLOW));
+            let warnings =
+                answer.warnings.iter().map(|warning| text::line(format!("warning: {warning}"), YELLOW));
             Ok(text::from_ansi(&render::gate::text(&answer.value)).into_iter().chain(warnings).collect())
         });
     }

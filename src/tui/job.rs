@@ -7,13 +7,16 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
+use hound_app::capture::{
+    self, Attachment, Cap, Captured, CommandLine, Destination, Ending, Limits, Wrapper,
+};
+use hound_app::render::escape;
+use hound_engine::Cleaner;
+use hound_redact::Redactor;
+use hound_util::sync::lock;
+
 use super::session::Session;
 use super::task::Task;
-use crate::capture::{self, Attachment, Cap, Captured, CommandLine, Destination, Ending, Limits, Wrapper};
-use crate::redact::Redactor;
-use crate::render::escape;
-use crate::scan::Cleaner;
-use crate::sync::lock;
 
 const GRACE: Duration = Duration::from_secs(3);
 /// For the command to be killed and its log to be stored, when the console ends.

@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use hound_app::logs::log_text::{Direction, Extent, Hit, Indexer, LogText, Query};
+use hound_model::Report;
+use hound_redact::Redacted;
 use jiff::Timestamp;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
@@ -16,9 +19,6 @@ use super::session::Session;
 use super::task::Task;
 use super::text::{self, BOLD, DIM, PLAIN, RED, REVERSED, YELLOW};
 use super::{Hint, View, stored, widgets};
-use crate::model::Report;
-use crate::pipeline::log_text::{Direction, Extent, Hit, Indexer, LogText, Query};
-use crate::redact::Redacted;
 
 /// Lines that are held beyond a screen on either side of the cursor.
 const AHEAD: u64 = 120;
@@ -86,7 +86,11 @@ impl LogView {
             return;
         }
         let (needed, range) = (self.around_cursor(AHEAD / 3), self.around_cursor(AHEAD));
-        if self.window.as_ref().is_none_or(|it| it.range.start > needed.start || it.range.end < needed.end) {
+        if self
+            .window
+            .as_ref()
+            .is_none_or(|window| window.range.start > needed.start || window.range.end < needed.end)
+        {
             self.fetching =
                 session.activity.start(move |_| Ok(Window { lines: log.lines(range.clone())?, range }));
         }

@@ -31,9 +31,10 @@ use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
 
+pub use session::{Session, Setup};
+
 use app::App;
 use screen::Screen;
-pub use session::{Session, Setup};
 
 const BUSY_FRAME: Duration = Duration::from_millis(30);
 /// A signal is noticed within this time.

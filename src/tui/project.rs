@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
+use hound_app::capture::Ending;
+use hound_app::capture::detect::{Detected, detect};
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -16,8 +18,6 @@ use super::task::Task;
 use super::text::{self, BOLD, CYAN, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Selection};
 use super::{Hint, View};
-use crate::capture::Ending;
-use crate::capture::detect::{Detected, detect};
 
 const BEFORE_A_RUN: &str = "\
 A command runs in this directory, without a shell and without input.

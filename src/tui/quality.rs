@@ -1,5 +1,12 @@
 //! What the history says: the trend of the runs, and the flaky, failing and slow tests. And the gate.
 
+use hound_app::history::State;
+use hound_app::insights::Window;
+use hound_app::render::{self, count};
+use hound_history::insights::{Order, TestList, TestStats, duration_text};
+use hound_history::store::{Access, RunFilter};
+use hound_model::RunOutcome;
+use hound_redact::Redacted;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -11,13 +18,6 @@ use super::task::Task;
 use super::text::{self, BOLD, DIM, GREEN, PLAIN, RED, YELLOW};
 use super::widgets::{self, Pager, Selection};
 use super::{Hint, View};
-use crate::insights::{Order, TestList, TestStats, duration_text};
-use crate::model::RunOutcome;
-use crate::pipeline::insights::Window;
-use crate::pipeline::memory::State;
-use crate::redact::Redacted;
-use crate::render::{self, count};
-use crate::store::{Access, RunFilter};
 
 const LISTED_TESTS: usize = 500;
 const ORDERS: [(Order, &str); 3] =
@@ -147,7 +147,9 @@ impl View for Quality {
                 (self.history, self.selection.at) = (None, 0);
             }
             key => {
-                return self.selection.key(key, self.history.as_ref().map_or(0, |it| it.tests.tests.len()));
+                return self
+                    .selection
+                    .key(key, self.history.as_ref().map_or(0, |history| history.tests.tests.len()));
             }
         }
         true

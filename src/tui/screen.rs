@@ -6,14 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{OnceLock, mpsc};
 use std::{panic, thread};
 
+use hound_app::render::escape;
+use hound_redact::Redactor;
 use ratatui::backend::CrosstermBackend;
 use ratatui::crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event};
 use ratatui::crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use ratatui::crossterm::{cursor, execute};
 use ratatui::{DefaultTerminal, Frame, Terminal};
-
-use crate::redact::Redactor;
-use crate::render::escape;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 /// The first panic of background work. It is printed once it can be read.

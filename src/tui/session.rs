@@ -6,6 +6,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use anyhow::Context;
+use hound_app::capture::Runner;
+use hound_app::gate::GateRequest;
+use hound_app::history::State;
+use hound_app::llm::Choice;
+use hound_app::pipeline::{self, Analyzed, Progress, Request};
+use hound_app::render::{Run, count};
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::CiJob;
+use hound_context::config::Config;
+use hound_history::store::Location;
+use hound_model::SourceClass;
+use hound_redact::{Policy, Redactor};
+use hound_util::sync::lock;
 use jiff::Timestamp;
 use ratatui::style::Style;
 
@@ -13,18 +26,6 @@ use super::input::Input;
 use super::stored::Analysed;
 use super::task::{Activity, Task};
 use super::text::{PLAIN, RED, YELLOW};
-use crate::capture::Runner;
-use crate::config::Config;
-use crate::context::ci::CiJob;
-use crate::llm::Choice;
-use crate::model::SourceClass;
-use crate::pipeline::gate::GateRequest;
-use crate::pipeline::memory::State;
-use crate::pipeline::{self, Outcome, Posture, Progress, Request};
-use crate::redact::{Policy, Redactor};
-use crate::render::{Run, count};
-use crate::store::Location;
-use crate::sync::lock;
 
 const KEPT_MESSAGES: usize = 1000;
 
@@ -114,14 +115,14 @@ pub struct Session {
     secrets: Vec<String>,
     /// An analysis holds the lock, so they take turns.
     request: Arc<Mutex<Request>>,
-    analyses: Vec<(Task<Outcome>, Arc<Progress>)>,
+    analyses: Vec<(Task<Analyzed>, Arc<Progress>)>,
 }
 
 impl Session {
     pub fn new(setup: Setup) -> anyhow::Result<Self> {
         let Setup { request, config, config_file, logs, run_roots, capture_dir, online, write_file } = setup;
-        let posture =
-            Posture::resolve(request.source_class, request.allow_unredacted, &config, &CiJob::detect())?;
+        let trust =
+            TrustPolicy::resolve(request.source_class, request.allow_unredacted, &config, &CiJob::detect())?;
         let runner = Runner::new().context("cannot listen for signals")?;
         let llm = Choice { offline: !online, ..request.llm.clone() };
         let mut warnings = config.warnings();
@@ -144,10 +145,10 @@ impl Session {
             write_file,
             rules: request.rules.clone(),
             state: request.state.clone(),
-            choices: Choices { llm, source_class: posture.source_class },
+            choices: Choices { llm, source_class: trust.source_class },
             must_stay_offline: request.llm.offline,
-            must_stay_fork: posture.source_class == SourceClass::ForkPr,
-            policy: posture.policy.with_values(&request.secrets),
+            must_stay_fork: trust.source_class == SourceClass::ForkPr,
+            policy: trust.policy.with_values(&request.secrets),
             generation: 1,
             analysed: None,
             fresh: Vec::new(),
@@ -161,7 +162,7 @@ impl Session {
             request: Arc::new(Mutex::new(request)),
             analyses: Vec::new(),
         };
-        warnings.iter().chain(&posture.warning).for_each(|warning| session.warn(warning));
+        warnings.iter().chain(&trust.warning).for_each(|warning| session.warn(warning));
         Ok(session)
     }
 
@@ -178,9 +179,9 @@ impl Session {
     }
 
     pub fn trust(&mut self, class: SourceClass) -> anyhow::Result<()> {
-        let posture = Posture::resolve(Some(class), self.allow_unredacted, &self.config, &CiJob::detect())?;
-        self.choices.source_class = posture.source_class;
-        self.policy = posture.policy.with_values(&self.secrets);
+        let trust = TrustPolicy::resolve(Some(class), self.allow_unredacted, &self.config, &CiJob::detect())?;
+        self.choices.source_class = trust.source_class;
+        self.policy = trust.policy.with_values(&self.secrets);
         self.generation += 1;
         Ok(())
     }
@@ -253,28 +254,28 @@ impl Session {
 
     pub fn tick(&mut self) {
         for (mut task, progress) in std::mem::take(&mut self.analyses) {
-            if let Some(outcome) = self.take(&mut task) {
-                self.conclude(outcome);
+            if let Some(analyzed) = self.take(&mut task) {
+                self.conclude(analyzed);
             } else if task.is_running() {
                 self.analyses.push((task, progress));
             }
         }
     }
 
-    fn conclude(&mut self, outcome: Outcome) {
-        let failed = outcome.runs.iter().filter(|run| run.report.failed()).count();
-        if !outcome.runs.is_empty() {
+    fn conclude(&mut self, analyzed: Analyzed) {
+        let failed = analyzed.runs.iter().filter(|run| run.report.failed()).count();
+        if !analyzed.runs.is_empty() {
             let hint = if self.tab == Tab::Failures { "" } else { "; 1 shows the result" };
             self.say(format_args!(
                 "analyzed {}, {failed} with a failure{hint}",
-                count(outcome.runs.len(), "run")
+                count(analyzed.runs.len(), "run")
             ));
         }
-        outcome.warnings.iter().for_each(|warning| self.warn(warning));
-        outcome.bad_inputs.iter().chain(&outcome.internal_errors).for_each(|error| self.complain(error));
-        self.bad_inputs = outcome.bad_inputs.len();
-        self.fresh = outcome.runs.iter().map(|run| run.id.clone()).collect();
-        self.unstored.extend(outcome.runs.into_iter().filter(|run| run.directory.is_none()));
+        analyzed.warnings.iter().for_each(|warning| self.warn(warning));
+        analyzed.bad_inputs.iter().chain(&analyzed.internal_errors).for_each(|error| self.complain(error));
+        self.bad_inputs = analyzed.bad_inputs.len();
+        self.fresh = analyzed.runs.iter().map(|run| run.id.clone()).collect();
+        self.unstored.extend(analyzed.runs.into_iter().filter(|run| run.directory.is_none()));
         self.generation += 1;
     }
 }

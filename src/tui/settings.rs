@@ -3,6 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use hound_app::llm::{self, Choice, key, provider};
+use hound_context::config::{self, Config};
+use hound_model::SourceClass;
 use ratatui::Frame;
 use ratatui::crossterm::event::KeyCode;
 use ratatui::layout::Rect;
@@ -13,9 +16,6 @@ use super::task::Task;
 use super::text::{self, BOLD, DIM, PLAIN, YELLOW};
 use super::widgets::{self, Selection};
 use super::{Hint, View};
-use crate::config::{self, Config};
-use crate::llm::{self, Choice, key, provider};
-use crate::model::SourceClass;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Row {
@@ -201,8 +201,9 @@ fn settings_file(session: &Session) -> Option<PathBuf> {
 }
 
 fn places(session: &Session) -> Vec<Line<'static>> {
-    let joined =
-        |paths: Vec<&Path>| paths.iter().map(|it| it.display().to_string()).collect::<Vec<_>>().join(", ");
+    let joined = |paths: Vec<&Path>| {
+        paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+    };
     let facts = [
         ("Redaction", if session.policy.is_enabled() { "on" } else { "off" }.to_owned()),
         ("Runs", joined(session.run_roots.iter().map(PathBuf::as_path).collect())),

@@ -4,12 +4,11 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use hound_app::render::{self, Run};
+use hound_app::runs::{run_directories, stored_runs};
+use hound_model::{Report, RunStatus};
+use hound_redact::{Policy, Redactor};
 use jiff::Timestamp;
-
-use crate::model::{Report, RunStatus};
-use crate::pipeline::{run_store, stored_runs};
-use crate::redact::{Policy, Redactor};
-use crate::render::{self, Run};
 
 /// The newest are read.
 const MAX_RUNS: usize = 5000;
@@ -82,16 +81,18 @@ impl Survey {
     fn read(&mut self, roots: &[PathBuf]) -> anyhow::Result<Vec<(String, Report, Option<PathBuf>)>> {
         let mut stored = Vec::new();
         for root in roots {
-            stored.extend(run_store::owned(root)?.into_iter().filter(|it| !it.is_unfinished()));
+            stored.extend(run_directories::owned(root)?.into_iter().filter(|it| !it.is_unfinished()));
         }
-        stored.sort_by_cached_key(|it| Reverse(it.directory.metadata().and_then(|it| it.modified()).ok()));
+        stored.sort_by_cached_key(|it| {
+            Reverse(it.directory.metadata().and_then(|metadata| metadata.modified()).ok())
+        });
         if stored.len() > MAX_RUNS {
             self.unread = stored.split_off(MAX_RUNS).len();
             self.warnings
                 .push(format!("only the newest {MAX_RUNS} runs are read; `hound clean` removes runs"));
         }
         let mut reports = Vec::new();
-        for run_store::Stored { id, directory } in stored {
+        for run_directories::Stored { id, directory } in stored {
             match stored_runs::load(&directory.join(Run::REPORT_JSON)) {
                 Ok(report) => reports.push((id, report, Some(directory))),
                 Err(error) => {

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use hound_app::history::State;
+use hound_app::pipeline::Request;
+use hound_context::config::Config;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::{Event, KeyCode};
@@ -12,9 +15,6 @@ use tempfile::TempDir;
 
 use super::app::App;
 use super::{Session, Setup};
-use crate::config::Config;
-use crate::pipeline::Request;
-use crate::pipeline::memory::State;
 
 const CAUSE: &str = "src/cart.c:41:12: error: 'discount' undeclared (first use in this function)";
 const GREEN: &str =
@@ -46,7 +46,7 @@ impl Console {
         fs::create_dir(path("logs")).unwrap();
         files.iter().for_each(|(name, text)| write(&path("logs").join(name), text).unwrap());
         let mut state = State::resolve(None, &path("out"), &Config::default()).unwrap();
-        state.location = crate::store::Location::under(&path("out"));
+        state.location = hound_history::store::Location::under(&path("out"));
         let mut request = Request { output_dir: path("out"), state: Some(state), ..Request::default() };
         request.checkout.repo_dir = Some(path("logs"));
         let setup = Setup {
@@ -209,7 +209,7 @@ fn a_changed_artifact_is_analysed_again_and_its_old_run_goes() {
 #[test]
 fn a_report_that_cannot_be_read_is_counted() {
     let mut console = Console::on(&[("a.log", CAUSE)]);
-    let run = crate::pipeline::run_store::owned(&console.path("out")).unwrap().remove(0);
+    let run = hound_app::runs::run_directories::owned(&console.path("out")).unwrap().remove(0);
     write(&run.directory.join("report.json"), "{").unwrap();
     console.expect("R", &["1 run not read", "warning: "]);
 }

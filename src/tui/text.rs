@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
+use hound_app::render::escape;
 use jiff::Timestamp;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
-
-use crate::render::escape;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

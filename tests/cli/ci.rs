@@ -101,8 +101,10 @@ impl Job {
 
     fn report(&self) -> Value {
         let outputs = self.file("outputs");
-        serde_json::from_str(&self.file(outputs.lines().find_map(|it| it.strip_prefix("report=")).unwrap()))
-            .unwrap()
+        serde_json::from_str(
+            &self.file(outputs.lines().find_map(|line| line.strip_prefix("report=")).unwrap()),
+        )
+        .unwrap()
     }
 }
 
@@ -208,7 +210,7 @@ fn the_platforms_limits_hold_and_what_is_left_out_is_named() {
     let ran = job.ci(&["logs"]);
     let commands = commands(&ran);
     assert_eq!((commands.len(), commands[10]), (11, "::notice::See the job summary for 2 more failures."));
-    assert!(commands.iter().all(|it| it.chars().count() < 4096));
+    assert!(commands.iter().all(|command| command.chars().count() < 4096));
     let summary = job.file("summary");
     assert!(summary.len() <= 1 << 20 && summary.contains("\n## ") && summary.contains("No room is left"));
 }

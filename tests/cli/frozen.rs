@@ -156,7 +156,10 @@ fn an_inquiry() {
     let hypotheses = ran.json()["hypotheses"].take();
     let is_reviewed = |it: &&Value| it["reviews"] != json!([]);
     let reviewed = hypotheses.as_array().unwrap().iter().find(is_reviewed);
-    assert!(reviewed.is_some_and(|it| it["statement"].to_string().contains("rounds to even")), "{ran:?}");
+    assert!(
+        reviewed.is_some_and(|reviewed| reviewed["statement"].to_string().contains("rounds to even")),
+        "{ran:?}"
+    );
 }
 
 #[test]

@@ -96,7 +96,7 @@ fn a_report_names_the_test_that_a_timeout_caught() {
         .write("ci/job.log", log("go/test-timeout"))
         .write("ci/go.json", fixture("reports/go-timeout.jsonl"));
     let reports = ["ci/job.log", "ci/go.json", "ci"].map(|path| sandbox.analyze(&[path]).report());
-    assert!(reports.iter().all(|it| it["triage"]["dedup_key"] == reports[0]["triage"]["dedup_key"]));
+    assert!(reports.iter().all(|report| report["triage"]["dedup_key"] == reports[0]["triage"]["dedup_key"]));
     assert_eq!(reports[2]["failure"]["failed_tests"][0]["name"], "TestCheckout");
 }
 

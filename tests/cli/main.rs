@@ -2,7 +2,6 @@
 
 #[cfg(target_os = "linux")]
 mod action;
-mod architecture;
 mod baseline;
 mod batch;
 mod ci;

@@ -138,8 +138,10 @@ fn read_request(stream: &mut TcpStream) -> Option<Received> {
         let httparse::Status::Complete(start) = head.parse(&bytes).ok()? else { continue };
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let headers: BTreeMap<_, _> =
-            head.headers.iter().map(|it| (it.name.to_lowercase(), text(it.value))).collect();
-        if bytes.len() - start < headers.get("content-length").map_or(Some(0), |it| it.parse().ok())? {
+            head.headers.iter().map(|header| (header.name.to_lowercase(), text(header.value))).collect();
+        if bytes.len() - start
+            < headers.get("content-length").map_or(Some(0), |header| header.parse().ok())?
+        {
             continue;
         }
         let (path, query) = head.path?.split_once('?').unwrap_or((head.path?, ""));

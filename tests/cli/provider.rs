@@ -183,7 +183,7 @@ fn is_portable(schema: &Value) -> bool {
     let is_closed = properties.is_none_or(|it| {
         schema["additionalProperties"] == false && schema["required"] == json!(it.keys().collect::<Vec<_>>())
     });
-    let mut inner = properties.into_iter().flat_map(|it| it.values()).chain([&schema["items"]]);
+    let mut inner = properties.into_iter().flat_map(|property| property.values()).chain([&schema["items"]]);
     keywords.keys().all(|it| known.contains(&it.as_str())) && is_closed && inner.all(is_portable)
 }
 
@@ -203,7 +203,7 @@ fn play(provider: &str, turn: Turn, prompt: u64, most_tokens: u64) -> (Answer, (
         // The work was done, and the answer was lost.
         Turn::Raw(answer) => return (answer, (prompt, most_tokens)),
     };
-    let written = content.as_ref().map_or(1, |it| it.len() as u64 / 3).min(most_tokens);
+    let written = content.as_ref().map_or(1, |content| content.len() as u64 / 3).min(most_tokens);
     let completion = if stop == "length" { most_tokens } else { written };
     let body = if provider == "anthropic" {
         let usage =

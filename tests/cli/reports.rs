@@ -244,8 +244,10 @@ fn failures_with_a_place_become_sarif_and_code_quality() {
     jsonschema::validator_for(&schema).unwrap().validate(&sarif).unwrap();
 
     let (results, issues) = (sarif["runs"][0]["results"].as_array().unwrap(), issues.as_array().unwrap());
-    let places: Vec<_> =
-        issues.iter().map(|it| json!([it["location"]["path"], it["location"]["lines"]["begin"]])).collect();
+    let places: Vec<_> = issues
+        .iter()
+        .map(|issue| json!([issue["location"]["path"], issue["location"]["lines"]["begin"]]))
+        .collect();
     let file = "shop/checkout.py";
     assert_eq!(json!(places), json!([["src/cart.c", 41], [file, 1], [file, 7], [file, 8]]));
     assert_eq!(results.len(), issues.len());

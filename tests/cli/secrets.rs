@@ -61,7 +61,7 @@ fn no_command_prints_stores_or_sends_a_secret() {
     let Tour { mut watch, services, forges, .. } = tour;
     watch.look_at_files();
     watch.look_at_requests("the model", &provider.mock);
-    services.iter().for_each(|it| watch.look_at_requests(&format!("{:?}", it.kind), &it.mock));
+    services.iter().for_each(|service| watch.look_at_requests(&format!("{:?}", service.kind), &service.mock));
     for forge in &forges {
         watch.look_at_requests("a forge", &forge.api);
         watch.look_at_requests("a forge's storage", &forge.storage);
@@ -81,7 +81,8 @@ fn no_command_prints_stores_or_sends_a_secret() {
 fn all_commands(sandbox: &Sandbox) -> Vec<String> {
     let listed = |words: &[&str]| -> Vec<String> {
         let help = sandbox.run(&[words, &["--help"]].concat()).stdout;
-        let rows = help.lines().skip_while(|it| *it != "Commands:").skip(1).take_while(|it| !it.is_empty());
+        let rows =
+            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
         let names = rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next());
         names
             .filter(|name| !["", "help"].contains(name))

@@ -274,7 +274,7 @@ fn a_kill_leaves_an_export_absent_or_whole_and_its_draft_is_no_input() {
     fs::create_dir(project.sandbox.path("exports")).unwrap();
     kill_at(command, &project.sandbox.path("exports"), 1);
     let exported = fs::read(project.sandbox.path("exports/results.json")).ok();
-    assert!(exported.is_none_or(|it| serde_json::from_slice::<Value>(&it).is_ok()));
+    assert!(exported.is_none_or(|exported| serde_json::from_slice::<Value>(&exported).is_ok()));
 
     project.sandbox.write("logs/.a.log-a.partial", RED_LOG).write("logs/a.log", GREEN_LOG);
     assert_eq!(project.sandbox.analyze(&["logs"]).logs(), ["logs/a.log"]);

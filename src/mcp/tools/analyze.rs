@@ -4,17 +4,17 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use anyhow::ensure;
+use hound_app::llm::Choice;
+use hound_app::pipeline::{self, Analyzed, Progress, Request};
+use hound_app::render::{self, Run, escape};
+use hound_context::checkout;
+use hound_context::config::Config;
+use hound_model::RunStatus;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, default_output, here, number, redacted, yes};
-use crate::config::Config;
-use crate::context::checkout;
-use crate::llm::Choice;
-use crate::model::RunStatus;
-use crate::pipeline::{self, Outcome, Progress, Request};
-use crate::render::{self, Run, escape};
 
 pub const DIGEST_BYTES: u32 = 8000;
 const SUMMARY_CHARS: usize = 200;
@@ -103,16 +103,20 @@ impl Analysis {
     }
 
     pub fn run(self, max_bytes: u32) -> anyhow::Result<Value> {
-        let Outcome { mut runs, warnings, bad_inputs, internal_errors, .. } =
+        let Analyzed { mut runs, warnings, bad_inputs, internal_errors, .. } =
             pipeline::analyze(&self.request, &self.config, &Progress::default())?;
-        let errors: Vec<_> = bad_inputs.iter().chain(&internal_errors).map(|it| it.as_str()).collect();
+        let errors: Vec<_> = bad_inputs.iter().chain(&internal_errors).map(|input| input.as_str()).collect();
         ensure!(!runs.is_empty(), "nothing could be analyzed: {}", errors.join("\n"));
         // If the list has to be cut, it is the green runs that go.
         runs.sort_by_key(|run| run.report.status());
         let mut answer = overview(&runs, max_bytes, errors.is_empty());
         answer["errors"] = json!(errors);
-        answer["warnings"] =
-            self.warnings.iter().chain(warnings.iter().map(|it| &**it)).map(String::as_str).collect();
+        answer["warnings"] = self
+            .warnings
+            .iter()
+            .chain(warnings.iter().map(|warning| &**warning))
+            .map(String::as_str)
+            .collect();
         Ok(answer)
     }
 }

@@ -7,18 +7,21 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use hound_app::capture::{Attachment, Cap, Captured, Destination, Ending, Limits, Runner, Wrapper};
+use hound_app::logs::log_range;
+use hound_app::pipeline;
+use hound_app::runs::folders::CAPTURES;
+use hound_app::runs::run_directories;
+use hound_app::trust::TrustPolicy;
+use hound_context::ci::CiJob;
+use hound_redact::Policy;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::analyze::{Analysis, DIGEST_BYTES};
 use super::{Effect, Tool, Workspace, default_output, here, number, redacted, yes};
-use crate::capture::{Attachment, Cap, Captured, Destination, Ending, Limits, Runner, Wrapper};
-use crate::context::ci::CiJob;
 use crate::mcp::workspace::EXECUTION;
-use crate::pipeline::folders::CAPTURES;
-use crate::pipeline::{self, Posture, log_range, run_store};
-use crate::redact::Policy;
 
 const GRACE: Duration = Duration::from_secs(5);
 const TAIL_LINES: u64 = 20;
@@ -58,7 +61,7 @@ impl Tool for LogCommand {
         );
         ensure!(!self.command.is_empty(), "command is empty");
         let mut analysis = Analysis::prepare(workspace, &self.cwd, &self.output_dir)?;
-        let policy = Posture::resolve(None, false, &analysis.config, &CiJob::detect())?.policy;
+        let policy = TrustPolicy::resolve(None, false, &analysis.config, &CiJob::detect())?.policy;
         let directory = workspace.directory(&self.cwd)?;
         let captured = self.run(&directory, &mut analysis, &policy, workspace, cancelled)?;
         let ending = captured.finished.ending;
@@ -133,7 +136,7 @@ impl LogCommand {
         let runner = Runner::new().context("cannot listen for signals")?;
         let ended = wrapper.run(&runner)?;
         // If this fails, so does storing the log, which says why.
-        let _ = run_store::prepare_root(output_dir);
+        let _ = run_directories::prepare_root(output_dir);
         let (captured, interruption) = (ended.store(), runner.interruption());
         drop(runner);
         // The signal was meant for the server, and has only waited for the command.

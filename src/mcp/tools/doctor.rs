@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
+use hound_app::doctor::examine;
+use hound_context::config::Config;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, default_output, here, redacted};
-use crate::config::Config;
-use crate::pipeline::doctor::examine;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,9 +36,9 @@ impl Tool for Doctor {
         };
         let warnings: Vec<_> = config.iter().flat_map(Config::warnings).map(|it| redacted(&it)).collect();
         let state = |config: &Config| workspace.state(None, &output_dir, config);
-        let mut checkup = examine(config, workspace.project(&here()), &output_dir, state);
-        checkup.checks.iter_mut().for_each(|check| check.detail = redacted(&check.detail));
-        let mut answer = json!(checkup);
+        let mut report = examine(config, workspace.project(&here()), &output_dir, state);
+        report.checks.iter_mut().for_each(|check| check.detail = redacted(&check.detail));
+        let mut answer = json!(report);
         answer["roots"] = json!(workspace.root_names());
         answer["command_execution"] = workspace.may_run_commands.into();
         answer["warnings"] = json!(warnings);

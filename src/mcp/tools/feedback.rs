@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::anyhow;
+use hound_app::feedback::{about, summary};
+use hound_history::store::{Access, Answer, Feedback, FeedbackOutcome, Usefulness};
+use hound_redact::Redactor;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Effect, Tool, Workspace, default_output, report};
-use crate::pipeline::feedback::{about, summary};
-use crate::redact::Redactor;
-use crate::store::{Access, Answer, Feedback, FeedbackOutcome, Usefulness};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

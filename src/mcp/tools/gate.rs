@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::bail;
+use hound_app::gate::{self, GateRequest};
+use hound_app::pipeline::Progress;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, default_output, drop_field, here};
-use crate::pipeline::Progress;
-use crate::pipeline::gate::{self, GateRequest};
 
 const FALLBACK_POLICY: &str = "{version: '1.0', rules: {new_failure: block}}";
 

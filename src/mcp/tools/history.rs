@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use anyhow::bail;
+use hound_app::history::State;
+use hound_app::insights::Window;
+use hound_history::insights::Order;
+use hound_history::store::{self, Access, DAY, IncidentFilter, Location, RunFilter, Store};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, default_output, drop_field, number};
-use crate::insights::Order;
-use crate::pipeline::insights::Window;
-use crate::pipeline::memory::State;
-use crate::store::{self, Access, DAY, IncidentFilter, Location, RunFilter, Store};
 
 const RANKED: usize = 5;
 

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
+use hound_app::investigate::run::{node_of, stored_graph};
+use hound_history::store::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, default_output, report};
-use crate::pipeline::investigate::{node_of, stored_atlas};
-use crate::store::Access;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,10 +32,10 @@ impl Tool for LoadNode {
     fn call(self, workspace: &Workspace, _: &AtomicBool) -> anyhow::Result<Value> {
         let run = report::find(workspace, &self.output_dir, &self.run_id)?;
         let state = workspace.state(None, &self.output_dir, &workspace.config()?)?;
-        let atlas = stored_atlas(&state.open(Access::Read)?, &state.policy, &run.report.triage.dedup_key)?;
+        let graph = stored_graph(&state.open(Access::Read)?, &state.policy, &run.report.triage.dedup_key)?;
         let mut answer = match &self.node {
-            Some(name) => json!(node_of(&atlas, name)?),
-            None => json!({ "nodes": atlas.nodes, "edges": atlas.edges }),
+            Some(name) => json!(node_of(&graph, name)?),
+            None => json!({ "nodes": graph.nodes, "edges": graph.edges }),
         };
         answer["warnings"] = json!([]);
         Ok(answer)

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::ensure;
+use hound_app::logs::log_range;
+use hound_app::render::count;
+use hound_context::config::Config;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Effect, Tool, Workspace, number};
-use crate::config::Config;
-use crate::pipeline::log_range;
-use crate::render::count;
 
 const USUAL_LINES: u64 = 100;
 /// More than the largest budget can hold, so that lines which cannot be shown are not redacted in vain.

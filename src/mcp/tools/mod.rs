@@ -14,6 +14,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use hound_app::render::escape;
+use hound_app::runs::folders::DEFAULT_OUTPUT_DIR;
+use hound_redact::{Policy, Redactor};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -21,9 +24,6 @@ use serde_json::Value;
 
 use super::fit::fit;
 use super::{Workspace, schema};
-use crate::pipeline::folders::DEFAULT_OUTPUT_DIR;
-use crate::redact::{Policy, Redactor};
-use crate::render::escape;
 
 const ERROR_CHARS: usize = 4000;
 

@@ -5,14 +5,14 @@ use std::slice;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{anyhow, ensure};
+use hound_app::render::Run;
+use hound_app::runs::{run_directories, stored_runs};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::analyze::{DIGEST_BYTES, overview};
 use super::{Effect, Tool, Workspace, default_output, number, redacted};
-use crate::pipeline::{run_store, stored_runs};
-use crate::render::Run;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +70,7 @@ pub fn find(workspace: &Workspace, output_dir: &Path, name: &Path) -> anyhow::Re
 
 fn latest(workspace: &Workspace, output_dir: &Path, warnings: &mut Vec<String>) -> anyhow::Result<Run> {
     let roots = workspace.run_roots(output_dir)?;
-    for stored in run_store::owned_in(&roots)? {
+    for stored in run_directories::owned_in(&roots)? {
         workspace.admit(&stored.directory.join(Run::REPORT_JSON))?;
     }
     stored_runs::latest(&roots, |error| warnings.push(redacted(&format!("{error:#}"))))

@@ -19,7 +19,8 @@ fn assert_refused(runner: &Runner, cases: &[(&str, &str, &str)]) {
     };
     let job = runner.push(&cases.iter().enumerate().map(step).collect::<Vec<_>>());
 
-    let errors: Vec<_> = job.log.lines().filter_map(|it| it.split_once("::error title=Hound::")).collect();
+    let errors: Vec<_> =
+        job.log.lines().filter_map(|line| line.split_once("::error title=Hound::")).collect();
     assert_eq!(errors.len(), cases.len(), "{}", job.log);
     for (index, ((input, _, complaint), (_, error))) in cases.iter().zip(errors).enumerate() {
         job.assert_outcomes(&[(&format!("case{index}"), false)]);

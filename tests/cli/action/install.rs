@@ -76,7 +76,7 @@ fn takes_the_release_and_then_the_cache() {
     assert_installs(&runner, "whose checksum matches");
     assert_installs(&runner, "from the cache");
     let requests = runner.github.received();
-    assert!(requests.len() == 3 && requests.iter().all(|it| it.header("authorization").is_none()));
+    assert!(requests.len() == 3 && requests.iter().all(|request| request.header("authorization").is_none()));
 }
 
 #[test]

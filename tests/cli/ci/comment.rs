@@ -65,7 +65,7 @@ fn only_the_tokens_own_comment_with_the_marker_is_touched() {
         forge.state().add(login, "<!-- hound-ci:1 damaged -->");
         report(&Job::on(&forge), "red.log");
         assert_has(&forge.comment(), &["undeclared"]);
-        let bodies: Vec<_> = forge.state().comments.iter().map(|it| it.body.clone()).collect();
+        let bodies: Vec<_> = forge.state().comments.iter().map(|comment| comment.body.clone()).collect();
         assert_eq!((bodies.len(), &bodies[..3]), (4, &others.map(|it| it.1.to_owned())[..]));
     }
 }
@@ -255,5 +255,8 @@ fn a_frozen_comment_is_carried_on_and_a_newer_one_is_left_alone() {
     let (forge, newer) = (Forge::github(), frozen.replace("hound-ci:1", "hound-ci:2"));
     forge.state().add(BOT, &newer);
     report(&named(&forge, "lint"), "other.log");
-    assert_eq!(forge.state().comments.iter().map(|it| it.body == newer).collect::<Vec<_>>(), [true, false]);
+    assert_eq!(
+        forge.state().comments.iter().map(|comment| comment.body == newer).collect::<Vec<_>>(),
+        [true, false]
+    );
 }

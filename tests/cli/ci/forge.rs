@@ -109,7 +109,7 @@ impl Forge {
         let own: Vec<_> = state
             .comments
             .iter()
-            .filter(|it| it.author == state.login && it.body.starts_with("<!-- hound"))
+            .filter(|comment| comment.author == state.login && comment.body.starts_with("<!-- hound"))
             .collect();
         assert_eq!(own.len(), 1);
         own[0].body.split_once("-->").unwrap().1.trim().to_owned()
@@ -235,7 +235,7 @@ impl Server<'_> {
                 let field =
                     [("jobs", "jobs"), ("runs", "workflow_runs")].into_iter().find(|it| it.0 == *last);
                 let items = self.state.lists.get(&path).cloned().unwrap_or_default();
-                self.page(items, field.map(|it| it.1).filter(|_| !self.is_gitlab))
+                self.page(items, field.map(|field| field.1).filter(|_| !self.is_gitlab))
             }
             _ => refusal(404, "Not Found"),
         }
@@ -262,7 +262,7 @@ impl Server<'_> {
             false => ("/issues/12/comments", "/issues/comments/", "PATCH"),
         };
         let body = || request.json()["body"].as_str().unwrap().to_owned();
-        let at = state.comments.iter().position(|it| path == format!("{item}{}", it.id));
+        let at = state.comments.iter().position(|comment| path == format!("{item}{}", comment.id));
         match (request.method.as_str(), at) {
             ("POST", _) if path == list => state.add(&state.login.clone(), &body()),
             ("DELETE", Some(at)) => {

@@ -224,7 +224,7 @@ impl Tickets {
             .iter()
             .take(end)
             .skip(start)
-            .map(|it| json!({ "key": format!("SHOP-{}", it.number) }))
+            .map(|hit| json!({ "key": format!("SHOP-{}", hit.number) }))
             .collect();
         let next = (end < hits.len()).then(|| end.to_string());
         let page = if cloud {

@@ -23,7 +23,7 @@ fn outside(node: &Value, quote: &str) -> String {
         Value::Object(fields) if node["type"] != quote => {
             fields.values().map(|it| outside(it, quote)).collect()
         }
-        Value::Array(items) => items.iter().map(|it| outside(it, quote)).collect(),
+        Value::Array(items) => items.iter().map(|item| outside(item, quote)).collect(),
         other => other.as_str().unwrap_or_default().to_owned(),
     }
 }

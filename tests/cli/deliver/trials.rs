@@ -156,7 +156,7 @@ fn run(seeds: Range<u64>, at_once: usize, trial: fn(u64, &Tally)) {
     };
     let passed = thread::scope(|scope| {
         let workers: Vec<_> = (0..at_once).map(|_| scope.spawn(work)).collect();
-        workers.into_iter().filter_map(|it| it.join().ok()).filter(|&passed| passed).count()
+        workers.into_iter().filter_map(|worker| worker.join().ok()).filter(|&passed| passed).count()
     });
     println!("{:#?}", tally.0.lock().unwrap());
     assert_eq!(passed, at_once);

@@ -125,7 +125,7 @@ fn an_old_revisions_pod_and_a_neighbour_explain_nothing() {
     assert_eq!(scene.kind(), "readiness_timeout");
     // Nor once a rollback has made that revision the newest again.
     scene.edit("slow-pods.json", |items| {
-        let old = items.iter_mut().find(|it| it["metadata"]["name"] == "slow-546d9c9765").unwrap();
+        let old = items.iter_mut().find(|item| item["metadata"]["name"] == "slow-546d9c9765").unwrap();
         old["metadata"]["annotations"]["deployment.kubernetes.io/revision"] = json!("3");
     });
     assert_eq!(scene.kind(), "readiness_timeout");

@@ -147,7 +147,7 @@ fn a_real_prometheus_answers_every_query() {
     for (metric, value) in
         [("own", 1.0), ("latency_p95_seconds", 0.95), ("memory_bytes", 64.0), ("restarts", 64.0)]
     {
-        let last = samples.iter().rfind(|it| it["metric"] == metric).unwrap();
+        let last = samples.iter().rfind(|sample| sample["metric"] == metric).unwrap();
         assert!((last["value"].as_f64().unwrap() - value).abs() < 1e-6, "{last}");
     }
 }

@@ -177,7 +177,7 @@ fn one_refutation_outweighs_approvals_and_is_not_tried_again() {
     let later = project.ask(&provider, &ONE, 0);
     assert_eq!(hypothesis(&later, "The rate is wrong"), refuted);
     let judged = provider.asked().split_off(before).into_iter().filter(|it| role(it) == Role::Challenger);
-    assert!(judged.map(|it| it.user.contains("The rate is")).eq([false; 3]));
+    assert!(judged.map(|judged| judged.user.contains("The rate is")).eq([false; 3]));
 
     // The refutation goes with the line that it rests on.
     project.repository.replace("billing/tax.py", "0.20", "0.21").commit("Raise a rate");
@@ -365,7 +365,7 @@ fn source_reaches_no_model_without_leave_even_from_an_earlier_run() {
     let ran = Ran::of(project.consult(&provider, &ONE), b"");
     for asked in provider.asked() {
         let leaks = ["ROUND_HALF", "quantize", "Invoices round", "Halves go", "rounds to even", "VOTE"];
-        assert!(!leaks.iter().any(|it| asked.user.contains(it)), "{}", asked.user);
+        assert!(!leaks.iter().any(|leak| asked.user.contains(leak)), "{}", asked.user);
     }
     let inquiry = ran.json();
     assert!(

@@ -79,7 +79,7 @@ fn a_node_gives_its_cards_and_those_of_its_edges_in_file_order() {
     let own = parts.filter(|it| ["id", "from_id", "to_id"].iter().any(|field| it[field] == *id));
     let cited: BTreeSet<_> = own.flat_map(|it| list(&it["card_refs"])).map(text).collect();
     let cards = list(&node["cards"]);
-    assert_eq!(cards.iter().map(|it| text(&it["id"])).collect::<BTreeSet<_>>(), cited);
+    assert_eq!(cards.iter().map(|card| text(&card["id"])).collect::<BTreeSet<_>>(), cited);
     assert!(cards.is_sorted_by_key(|it| (text(&it["file"]), it["lines"][0].as_u64())));
     assert_eq!([&cards[0]["file"], &cards[cards.len() - 1]["file"]], ["billing/money.py", "billing/tax.py"]);
     assert!(

@@ -42,7 +42,7 @@ fn a_hypothesis_that_the_evidence_does_not_bear_out_is_dropped() {
         (stating("See https://example.com/help"), "a file or line"),
     ];
     for (report, (hypothesis, why)) in
-        verdicts(cases.iter().map(|it| it.0.clone()).collect()).iter().zip(&cases)
+        verdicts(cases.iter().map(|case| case.0.clone()).collect()).iter().zip(&cases)
     {
         assert_eq!(outcome(report), "failed unsupported_claims", "{hypothesis}");
         assert!(

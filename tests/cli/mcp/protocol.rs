@@ -9,7 +9,8 @@ use crate::support::{RED_LOG, Ran, Sandbox};
 
 /// Sends everything at once, without a last line break. Gives the answers in the order of their ids.
 fn exchange(command: Command, messages: &[Value]) -> Vec<Value> {
-    let lines: Vec<_> = messages.iter().map(|it| it.as_str().map_or(it.to_string(), str::to_owned)).collect();
+    let lines: Vec<_> =
+        messages.iter().map(|message| message.as_str().map_or(message.to_string(), str::to_owned)).collect();
     let ran = Ran::of(command, lines.join("\n").as_bytes());
     assert_eq!((ran.code, ran.stderr.as_str()), (0, ""));
     let mut answers: Vec<Value> =

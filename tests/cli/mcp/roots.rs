@@ -61,7 +61,8 @@ fn no_path_argument_of_any_tool_leaves_the_roots() {
     for tool in client.receive().unwrap()["result"]["tools"].as_array().unwrap() {
         let (name, schema) = (&tool["name"].as_str().unwrap()["hound_".len()..], &tool["inputSchema"]);
         let needed = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        let usual: Value = needed.map(|it| (it, required.get(it).cloned().unwrap_or("a".into()))).collect();
+        let usual: Value =
+            needed.map(|needed| (needed, required.get(needed).cloned().unwrap_or("a".into()))).collect();
         let is_path = |it: &&String| {
             ["path", "paths", "dir", "cwd", "store", "_log", "run_id"].iter().any(|end| it.ends_with(end))
         };

@@ -141,7 +141,10 @@ impl<'a> Planter<'a> {
         let coverage = covered("src/cart.c") + &covered(&format!("src/{}.c", secrets.token("coverage")));
         self.sandbox
             .write("reports/junit.xml", cases)
-            .write("reports/go.json", stream.map(|it| format!("{it}\n")).concat() + &format!("{end}\n"))
+            .write(
+                "reports/go.json",
+                stream.map(|stream| format!("{stream}\n")).concat() + &format!("{end}\n"),
+            )
             .write("reports/lint.sarif", sarif.to_string())
             .write("reports/coverage.lcov", coverage)
             .write("policy.yml", "version: '1.0'\nrules: {new_failure: block, sarif_error: block}\n");

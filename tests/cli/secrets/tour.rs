@@ -122,8 +122,8 @@ impl Tour<'_> {
         let ran = self.watch.run_with(1, &words, b"", |command| {
             self.services
                 .iter()
-                .filter(|it| it.kind != Kind::JiraDataCenter)
-                .for_each(|it| _ = it.aim(command));
+                .filter(|service| service.kind != Kind::JiraDataCenter)
+                .for_each(|service| _ = service.aim(command));
         });
         let run = ran.json()["runs"][0].take();
         let stored = fs::read(self.sandbox.path(run["report"].as_str().unwrap())).unwrap();

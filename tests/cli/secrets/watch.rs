@@ -104,7 +104,7 @@ impl<'a> Watch<'a> {
     fn changed_files(&mut self) -> Vec<PathBuf> {
         let mut files = self.sandbox.files();
         files.retain(|path| {
-            let stamp = path.metadata().ok().map(|it| (it.modified().unwrap(), it.len()));
+            let stamp = path.metadata().ok().map(|metadata| (metadata.modified().unwrap(), metadata.len()));
             stamp.is_some_and(|stamp| self.seen.insert(path.clone(), stamp) != Some(stamp))
         });
         files

@@ -140,7 +140,7 @@ fn a_client_that_keeps_its_connections_loses_no_request_to_a_refusal() {
     let memory = Memory::new();
     let mut server = Server::start(&memory, "--max-artifact-mib 1");
     server.http = Client::builder().no_proxy().timeout(PATIENCE).build().unwrap();
-    let closes = |answer: &Answer| answer.headers.get("connection").is_some_and(|it| it == "close");
+    let closes = |answer: &Answer| answer.headers.get("connection").is_some_and(|header| header == "close");
     for _ in 0..5 {
         for (request, bytes, status) in [
             (server.anonymous("POST", "/analyze"), 20, 401),

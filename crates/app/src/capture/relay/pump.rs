@@ -1,0 +1,229 @@
+//! The loop that reads a command's outputs and passes them on.
+
+use std::io::ErrorKind;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use hound_redact::{Redactor, Stream};
+
+use super::content::{Content, Sniffer};
+use super::filter::{Filter, PAUSE};
+use super::outlet::{Outlet, Streams, Target};
+use super::recorder::Recorder;
+use super::{Control, Echo, Relayed};
+use crate::capture::process::{self, Source};
+
+const CHUNK: usize = 64 * 1024;
+/// The most that is read from one output before the other has its turn. The largest pipe holds as much.
+const TURN: usize = 1 << 20;
+/// Enough for a line that names a mask, or for a private key that has begun.
+const RECENT_BYTES: usize = 16 * 1024;
+
+/// The way of one output, or of both, from the command to where Hound's own leads.
+pub struct Lane {
+    /// None once it has ended.
+    pub source: Option<Source>,
+    pub outlet: Outlet,
+    /// False if nothing is to be written there: by choice, since it takes no more, or since the command does.
+    pub is_echoed: bool,
+    /// None if the bytes pass as they are.
+    pub filter: Option<Filter>,
+    pub sniffer: Sniffer,
+    /// The last bytes that were read.
+    pub recent: Vec<u8>,
+}
+
+impl Lane {
+    pub fn new(source: Source, outlet: Outlet, echo: Echo, redactor: &Redactor) -> Self {
+        let filter = outlet.reader().filter(|_| echo == Echo::Masked).map(|reader| {
+            let stream = Stream::new(redactor.clone(), Vec::new());
+            Filter::new(if outlet.leads_to_runner() { stream.passing_masks() } else { stream }, reader)
+        });
+        let is_echoed = echo != Echo::Nothing && !source.follows_file();
+        Self {
+            source: Some(source),
+            outlet,
+            is_echoed,
+            filter,
+            sniffer: Sniffer::default(),
+            recent: Vec::new(),
+        }
+    }
+
+    /// Whether some process still holds its other end.
+    pub fn is_open(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| !source.follows_file())
+    }
+
+    /// An archive or the like, of which the log gets nothing. With standard error in it, it may hold a cause.
+    fn is_only_data(&self) -> bool {
+        self.sniffer.content() == Content::KnownFormat && self.outlet.streams == Streams::Output
+    }
+
+    fn show(&mut self, bytes: &[u8], relayed: &mut Relayed) {
+        if bytes.is_empty() || !self.is_echoed {
+            return;
+        }
+        if let Some(source) = &self.source {
+            source.prepare_terminal();
+        }
+        match self.outlet.write(bytes) {
+            Ok(()) => return,
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => relayed.reader_left = true,
+            Err(error) => relayed.error = Some(error),
+        }
+        // The command learns of it as it would without Hound: by SIGPIPE.
+        (self.is_echoed, self.source) = (false, None);
+    }
+
+    pub fn show_ready(&mut self, relayed: &mut Relayed) {
+        let Some(filter) = &mut self.filter else { return };
+        let ready = filter.take_ready();
+        relayed.masked_pipe |= filter.has_changed() && self.outlet.target == Target::Pipe;
+        self.show(&ready, relayed);
+    }
+}
+
+pub struct Pump {
+    /// Standard output comes first.
+    pub lanes: Vec<Lane>,
+    /// The one that the lanes' filters share.
+    pub redactor: Redactor,
+    pub recorder: Option<Recorder>,
+    pub relayed: Relayed,
+}
+
+impl Pump {
+    /// Returns when the outputs have ended, or at the deadline. `tick` is how often it looks for one.
+    pub fn run(&mut self, control: &Control, tick: Duration) {
+        let mut buffer = vec![0; CHUNK];
+        loop {
+            // Judged before reading, so that the last round takes all that the command wrote.
+            let deadline = control.deadline.get();
+            let is_late = deadline.is_some_and(|&deadline| Instant::now() >= deadline);
+            let has_read = self.read_round(&mut buffer);
+            for lane in &mut self.lanes {
+                if let Some(filter) = &mut lane.filter {
+                    filter.tick(|| lane.source.as_ref().is_some_and(Source::echoes_keys));
+                }
+                lane.show_ready(&mut self.relayed);
+            }
+            let follows_file = self.lanes[0].source.as_ref().is_some_and(Source::follows_file);
+            if is_late || !self.lanes.iter().any(Lane::is_open) && (deadline.is_some() || !follows_file) {
+                break;
+            }
+            if !has_read {
+                let is_waiting = self.lanes.iter().flat_map(|lane| &lane.filter).any(Filter::is_waiting);
+                control.idle_rounds.fetch_add((!is_waiting).into(), Ordering::Relaxed);
+                self.wait(if is_waiting { PAUSE } else { tick }, &mut buffer);
+            }
+        }
+        // A process that was left behind may go on adding to the file.
+        let mut unread = self.lanes[0].source.as_ref().map_or(0, Source::unread_of_file);
+        while let read @ 1.. = if unread > 0 { self.read_turn(0, &mut buffer) } else { 0 } {
+            unread = unread.saturating_sub(read as u64);
+        }
+    }
+
+    /// Standard error is read first and passed on last. Whatever was written to standard output before it has
+    /// then been seen, such as an `::add-mask::` for a value in it.
+    fn read_round(&mut self, buffer: &mut [u8]) -> bool {
+        let (mut errors, mut has_ended) = (Vec::new(), false);
+        while self.lanes.len() > 1 && errors.len() < TURN && !has_ended {
+            let Some(length) = self.read(1, buffer) else { break };
+            errors.extend_from_slice(&buffer[..length]);
+            has_ended = length == 0;
+        }
+        let read = self.read_turn(0, buffer);
+        errors.chunks(CHUNK).for_each(|chunk| self.take(1, chunk));
+        if has_ended {
+            self.end(1);
+        }
+        read + errors.len() > 0
+    }
+
+    fn read_turn(&mut self, index: usize, buffer: &mut [u8]) -> usize {
+        let mut total = 0;
+        while total < TURN {
+            match self.read(index, buffer) {
+                None => break,
+                Some(0) => self.end(index),
+                Some(length) => {
+                    total += length;
+                    self.take(index, &buffer[..length]);
+                }
+            }
+        }
+        total
+    }
+
+    /// None if there is nothing for now, and 0 at the end.
+    fn read(&mut self, index: usize, buffer: &mut [u8]) -> Option<usize> {
+        self.lanes[index].source.as_mut()?.read(buffer).unwrap_or_else(|error| {
+            self.relayed.error.get_or_insert(error);
+            Some(0)
+        })
+    }
+
+    fn take(&mut self, index: usize, chunk: &[u8]) {
+        let lane = &mut self.lanes[index];
+        let was_only_data = lane.is_only_data();
+        lane.sniffer.take(chunk);
+        let content = lane.sniffer.content();
+        match &self.recorder {
+            Some(recorder) if !lane.is_only_data() => recorder.add(index, chunk, content),
+            Some(recorder) if !was_only_data => recorder.omit_rest(index),
+            _ => {}
+        }
+        if lane.is_only_data() {
+            lane.source.take_if(|source| source.follows_file());
+        } else {
+            let unfinished = line_start(&lane.recent);
+            lane.recent.extend_from_slice(chunk);
+            if lane.filter.is_none() {
+                // A value that is named here must be masked in the other output.
+                self.redactor.learn_from(&lane.recent[unfinished..line_start(&lane.recent)]);
+            }
+            if lane.recent.len() > 2 * RECENT_BYTES {
+                lane.recent.drain(..lane.recent.len() - RECENT_BYTES);
+            }
+        }
+        match &mut lane.filter {
+            Some(filter) => {
+                filter.take(chunk, content);
+                lane.show_ready(&mut self.relayed);
+            }
+            None => lane.show(chunk, &mut self.relayed),
+        }
+    }
+
+    /// A reader that leaves is noticed at once, so that the command's very next write fails.
+    fn wait(&mut self, timeout: Duration, buffer: &mut [u8]) {
+        let sources: Vec<_> = self.lanes.iter().flat_map(|lane| &lane.source).collect();
+        let is_watched = |lane: &&Lane| {
+            lane.is_echoed
+                && lane.outlet.target == Target::Pipe
+                && lane.source.as_ref().is_some_and(|source| !source.is_standard_input())
+        };
+        let pipes: Vec<_> = self.lanes.iter().filter(is_watched).map(|lane| lane.outlet.streams).collect();
+        let Some(deserted) = process::wait(&sources, &pipes, timeout) else { return };
+        let index = usize::from(self.lanes[0].outlet.streams != deserted);
+        (self.lanes[index].is_echoed, self.relayed.reader_left) = (false, true);
+        self.read_turn(index, buffer);
+        self.end(index);
+    }
+
+    pub fn end(&mut self, index: usize) {
+        let lane = &mut self.lanes[index];
+        if let Some(filter) = &mut lane.filter {
+            filter.finish();
+        }
+        lane.show_ready(&mut self.relayed);
+        lane.source = None;
+    }
+}
+
+/// Where the last line starts.
+fn line_start(bytes: &[u8]) -> usize {
+    memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1)
+}

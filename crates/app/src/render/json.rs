@@ -1,0 +1,44 @@
+//! JSON for programs, and its schema.
+
+use hound_model::Report;
+use hound_redact::Redacted;
+use schemars::generate::SchemaSettings;
+use serde::Serialize;
+
+use super::{Run, escape};
+
+#[derive(Serialize)]
+struct Envelope<'a> {
+    count: usize,
+    runs: Vec<Entry<'a>>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    run_id: &'a str,
+    log_file: &'a str,
+    /// The path of `report.json`.
+    report: Option<String>,
+    analysis: &'a Redacted<Report>,
+}
+
+/// What `analyze --format json` prints.
+pub fn envelope(runs: &[Run]) -> String {
+    let entries = runs.iter().map(|run| Entry {
+        run_id: &run.id,
+        log_file: &run.report.meta.log_file,
+        report: run.file(Run::REPORT_JSON),
+        analysis: &run.report,
+    });
+    json(&Envelope { count: runs.len(), runs: entries.collect() })
+}
+
+/// Indented, with a final newline, and harmless to print in a terminal or a CI job.
+pub fn json(value: &impl Serialize) -> String {
+    escape::json(serde_json::to_string_pretty(value).expect("Hound's types have only strings as keys")) + "\n"
+}
+
+/// The JSON Schema of `report.json`.
+pub fn schema() -> String {
+    json(&SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Report>())
+}

@@ -1,0 +1,102 @@
+//! Reports as text for people, programs and models. All escaping lives here.
+
+mod advice;
+mod annotations;
+pub mod batch;
+mod brief;
+mod change;
+pub mod ci;
+mod deployment;
+mod digest;
+pub mod escape;
+mod excerpt;
+pub mod gate;
+mod history;
+mod incident;
+pub mod inquiry;
+pub mod insights;
+pub mod issue;
+pub mod jira;
+mod json;
+mod markdown;
+mod opinion;
+mod proof;
+#[cfg(test)]
+mod samples;
+pub mod slack;
+mod terminal;
+mod ticket;
+
+use std::path::PathBuf;
+
+use hound_model::{Report, RunStatus};
+use hound_redact::Redacted;
+
+pub use annotations::{code_quality, sarif};
+pub use brief::{HOUND_LABEL, inert_title, labels};
+pub use change::commit_name;
+pub use digest::{MIN_DIGEST_BYTES, digest};
+pub use excerpt::statement;
+pub use history::correction;
+pub use incident::incidents;
+pub use json::{envelope, json, schema};
+pub use markdown::markdown;
+pub use proof::{attempts, verification};
+pub use terminal::terminal;
+pub use ticket::{ticket_file, with_ticket};
+
+/// A report, and where it is stored.
+#[derive(Debug, Clone)]
+pub struct Run {
+    pub id: String,
+    pub report: Redacted<Report>,
+    /// `None` when the run could not be written.
+    pub directory: Option<PathBuf>,
+}
+
+impl Run {
+    pub const REPORT_JSON: &str = "report.json";
+    pub const REPORT_MD: &str = "report.md";
+    pub const TICKET_MD: &str = "ticket.md";
+    pub const INQUIRY_JSON: &str = "inquiry.json";
+    pub const INQUIRY_MD: &str = "inquiry.md";
+
+    /// The part of the id that the runs of one analysis share.
+    pub fn batch(&self) -> &str {
+        self.id.rsplit_once('-').map_or(&self.id, |(batch, _)| batch)
+    }
+
+    /// The path of one of the run's files, for showing.
+    pub fn file(&self, name: &str) -> Option<String> {
+        self.directory.as_ref().map(|directory| directory.join(name).display().to_string())
+    }
+}
+
+/// Of the runs together. `all_read` is false if some input gave no run.
+pub fn status(runs: &[Run], all_read: bool) -> RunStatus {
+    RunStatus::of_all(runs.iter().map(|run| &*run.report), all_read)
+}
+
+/// `1 job`, `2 jobs`
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Plain text in columns, escaped for a terminal.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+    let rows = rows.map(|row| row.map(|cell| escape::line(&cell)));
+    let rows: Vec<_> = std::iter::once(heading.map(str::to_owned)).chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: &[T], most: usize) -> String {
+    let shown = items.iter().take(most).map(T::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}

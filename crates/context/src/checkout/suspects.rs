@@ -1,0 +1,239 @@
+//! Ranks the commits of a change by what links each to the failure.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+
+use hound_engine::is_test_file;
+use hound_model::{BaseSource, Confidence, Kind, Suspect};
+
+use super::clues::Clues;
+use super::evidence::{self, CommitLink, Touch, weight};
+use super::history::{ChangedFile, History, Step};
+use super::imports::Language;
+use super::manifests::is_manifest;
+use super::outline::enclosing;
+use super::places::{Place, Role};
+use super::reach::Reach;
+use super::snapshot::{Snapshot, file_name};
+
+const MAX_SUSPECTS: usize = 5;
+const MAX_REASONS: usize = 4;
+
+pub struct SuspectSearch<'a> {
+    pub snapshot: &'a Snapshot,
+    pub history: &'a History,
+    pub kind: Kind,
+    pub places: &'a [Place],
+    pub reach: &'a Reach,
+    pub clues: &'a Clues,
+    /// More than a file's name shows that the log is this repository's.
+    pub is_confirmed: bool,
+}
+
+impl SuspectSearch<'_> {
+    /// Likeliest first; among equals, newest first.
+    pub fn suspects(&self) -> Vec<Suspect> {
+        // The failure's own files come first, so that the limit on reading cuts the wider search instead.
+        let mut found = self.in_involved_files();
+        for (step, evidence) in
+            self.history.steps.iter().zip(&mut found).filter(|(step, _)| self.counts(step))
+        {
+            evidence.extend(step.files.iter().flat_map(|file| self.by_name(file)));
+        }
+        let (mut ranked, mut superseded) = (Vec::new(), false);
+        for (step, mut evidence) in self.history.steps.iter().zip(found) {
+            for it in evidence.iter_mut().filter(|it| it.introduces && superseded) {
+                it.weight = it.weight.min(weight::SUPERSEDED);
+            }
+            evidence.sort_by_key(|it| Reverse(it.weight));
+            evidence.truncate(MAX_REASONS);
+            let Some(best) = evidence.first().map(|it| it.weight) else { continue };
+            superseded |= best >= weight::DIRECT;
+            // Among commits that merely are recent, having touched a file says too little.
+            let is_guess = self.history.base.source == BaseSource::RecentCommits;
+            let is_latest = step.commit.as_ref().is_none_or(|commit| commit.id == self.snapshot.head.id);
+            if best > weight::FILE || (self.is_confirmed && (!is_guess || is_latest)) {
+                ranked.push((best, suspect(step, evidence)));
+            }
+        }
+        ranked.sort_by_key(|(best, _)| Reverse(*best));
+        let is_direct = ranked.first().is_some_and(|(best, _)| *best >= weight::DIRECT);
+        ranked.retain(|(best, _)| !is_direct || *best > weight::FILE);
+        ranked.into_iter().take(MAX_SUSPECTS).map(|(_, suspect)| suspect).collect()
+    }
+
+    fn counts(&self, step: &Step) -> bool {
+        step.commit.as_ref().is_none_or(|commit| !self.history.ignored.contains(commit))
+    }
+
+    fn involved(&self) -> impl Iterator<Item = &str> {
+        let places = self.places.iter().map(|place| place.path.as_str());
+        let used = self.reach.uses.iter().map(|it| it.path.as_str());
+        places.chain(used).chain(self.reach.imported.iter().map(|(path, _)| path.as_str()))
+    }
+
+    /// For each step, what it did to the files that the failure involves.
+    fn in_involved_files(&self) -> Vec<Vec<CommitLink>> {
+        // From each file's name at the step that is being read to its name now.
+        let mut names: BTreeMap<&str, &str> = self.involved().map(|path| (path, path)).collect();
+        let (mut claimed, mut found) = (HashSet::new(), Vec::new());
+        for step in &self.history.steps {
+            let mut evidence = Vec::new();
+            for file in &step.files {
+                let Some(path) = names.remove(file.change.path.as_str()) else { continue };
+                names.insert(&file.change.old_path, path);
+                if self.counts(step) {
+                    evidence.extend(self.in_file(path, file, &mut claimed));
+                }
+            }
+            found.push(evidence);
+        }
+        found
+    }
+
+    /// `claimed` holds the places whose line a newer commit has written.
+    fn in_file(&self, path: &str, file: &ChangedFile, claimed: &mut HashSet<usize>) -> Vec<CommitLink> {
+        let Some((edit, now)) = self.history.edit(self.snapshot, file).zip(self.snapshot.text(path)) else {
+            return self
+                .of_whole_file(path)
+                .filter(|_| file.change.old != file.change.new)
+                .into_iter()
+                .collect();
+        };
+        let touch = Touch::new(path, edit, &now, self.is_about_layout());
+        if touch.is_empty() {
+            return Vec::new();
+        }
+        let (mut evidence, mut functions) = (Vec::new(), HashSet::new());
+        for (index, place) in self.places.iter().enumerate().filter(|(_, place)| place.path == path) {
+            let Some(line) = place.line else { continue };
+            let function = enclosing(now.definitions(), line).filter(|it| !it.is_type);
+            let is_test = place.role == Role::Test || (self.kind == Kind::TestFailure && is_test_file(path));
+            if let Some(added) =
+                touch.wrote(line).filter(|_| place.role != Role::Test && claimed.insert(index))
+            {
+                functions.extend(function.map(|function| function.lines.clone()));
+                evidence.push(CommitLink {
+                    introduces: added || is_test,
+                    ..of_line(place, line, added, is_test)
+                });
+            } else if let Some(function) =
+                function.filter(|function| functions.insert(function.lines.clone()))
+                && let Some((at, added)) = touch.changed(function)
+            {
+                let (weight, which) = match place.role {
+                    _ if is_test => (weight::FRAME_FUNCTION, "the failing test"),
+                    Role::Failing => (weight::FAILING_FUNCTION, "where it fails"),
+                    _ => (weight::FRAME_FUNCTION, "which is on the stack"),
+                };
+                let reason = format!("changed {path}:{at} in `{}`, {which}", function.name);
+                evidence.push(CommitLink {
+                    introduces: added || is_test,
+                    ..CommitLink::new(weight, reason).at(path, at)
+                });
+            }
+        }
+        for used in self
+            .reach
+            .uses
+            .iter()
+            .filter(|it| it.path == path && functions.insert(it.definition.lines.clone()))
+        {
+            evidence.extend(touch.changed(&used.definition).map(|(at, added)| {
+                let (name, user) = (&used.definition.name, &used.user);
+                let reason = format!("changed {path}:{at} in `{name}`, which `{user}` uses");
+                let weight = weight::CALLED - weight::PER_CALL * (used.depth - 1);
+                CommitLink { introduces: added, ..CommitLink::new(weight, reason).at(path, at) }
+            }));
+        }
+        if evidence.is_empty() {
+            evidence.extend(self.of_whole_file(path));
+        }
+        evidence
+    }
+
+    fn is_about_layout(&self) -> bool {
+        matches!(self.kind, Kind::LintFailure | Kind::FormatFailure | Kind::BrokenLink | Kind::ConfigInvalid)
+    }
+
+    fn of_whole_file(&self, path: &str) -> Option<CommitLink> {
+        // A command line near the error names files that have no part in it.
+        let is_in_message = self.clues.file_names.iter().any(|name| name == file_name(path));
+        let mut places = self.places.iter().filter(|place| place.role != Role::Named || is_in_message);
+        if let Some(place) = places.find(|place| place.path == path) {
+            let which = match place.role {
+                Role::Failing => "where it fails",
+                Role::Frame => "which is on the stack",
+                Role::Test => "which holds the failing test",
+                Role::Named => "which the error names",
+            };
+            return Some(CommitLink::new(weight::FILE, format!("changed {path}, {which}")));
+        }
+        if let Some(used) = self.reach.uses.iter().find(|used| used.path == path) {
+            let reason =
+                format!("changed {path}, from which `{}` uses `{}`", used.user, used.definition.name);
+            return Some(CommitLink::new(weight::IMPORTED_FILE, reason));
+        }
+        let (_, importer) = self.reach.imported.iter().find(|(file, _)| file == path)?;
+        Some(CommitLink::new(weight::IMPORTED_FILE, format!("changed {path}, which {importer} imports")))
+    }
+
+    /// Evidence in any file, from the names in the error.
+    fn by_name(&self, file: &ChangedFile) -> Vec<CommitLink> {
+        let (change, clues) = (&file.change, self.clues);
+        let (path, mut found) = (change.path.as_str(), Vec::new());
+        let is_gone = change.new.is_none() || change.old_path != change.path;
+        if is_gone && !self.is_back(&change.old_path) {
+            found.extend(evidence::of_missing_file(change, clues));
+        }
+        let edit = || self.history.edit(self.snapshot, file);
+        if is_manifest(path) && (!clues.packages.is_empty() || clues.thrower.is_some()) {
+            found.extend(edit().and_then(|edit| evidence::of_manifest(path, edit, clues)));
+        }
+        let is_involved = self.involved().any(|own| own == path);
+        let is_kin = Language::of(path).is_some()
+            && self.places.iter().any(|place| Language::of(&place.path) == Language::of(path));
+        let may_define = change.old.is_some() && (is_involved || (is_kin && clues.says_missing));
+        if let Some(edit) = (may_define && !clues.symbols.is_empty()).then(edit).flatten() {
+            let symbols = clues.symbols.iter().filter(|symbol| edit.old.content.contains(symbol.as_str()));
+            found.extend(symbols.filter_map(|symbol| {
+                let now = self.snapshot.text(path).filter(|_| change.new.is_some()).unwrap_or_default();
+                evidence::of_symbol(symbol, path, edit, &now, clues, is_involved)
+            }));
+        }
+        found
+    }
+
+    /// Whether a file that some step removed exists now.
+    fn is_back(&self, path: &str) -> bool {
+        let uncommitted = self.history.steps.iter().filter(|step| step.commit.is_none());
+        let mut deleted = uncommitted.flat_map(|step| &step.files).filter(|file| file.change.new.is_none());
+        self.snapshot.tracks(path) && !deleted.any(|file| file.change.path == path)
+    }
+}
+
+fn of_line(place: &Place, line: u32, added: bool, is_test: bool) -> CommitLink {
+    let (weight, which) = match place.role {
+        Role::Failing if is_test => (weight::TEST_LINE, "the failing line"),
+        Role::Failing => (weight::FAILING_LINE, "the failing line"),
+        _ => (weight::FRAME_LINE, "a line on the stack"),
+    };
+    CommitLink::new(
+        weight,
+        format!("{} {}:{line}, {which}", if added { "added" } else { "changed" }, place.path),
+    )
+    .at(&place.path, line)
+}
+
+fn suspect(step: &Step, evidence: Vec<CommitLink>) -> Suspect {
+    let strongest = evidence.first().filter(|it| it.weight >= weight::DIRECT);
+    let location = strongest.and_then(|strongest| strongest.location.clone());
+    let is_in_code = evidence.first().is_some_and(|best| best.weight > weight::FILE);
+    let confidence = if is_in_code { Confidence::Medium } else { Confidence::Low };
+    let reasons = evidence.into_iter().map(|evidence| evidence.reason).collect();
+    let (commit, summary) = match &step.commit {
+        Some(commit) => (commit.id.clone(), commit.summary.clone()),
+        None => (String::new(), "Uncommitted changes".to_owned()),
+    };
+    Suspect { commit, summary, reasons, confidence, location }
+}

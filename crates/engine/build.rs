@@ -1,0 +1,74 @@
+//! Turns `rules/*.toml` into the index that the binary embeds.
+//!
+//! Parsing a thousand rules and their patterns would cost far more than analysing a typical log,
+//! so it happens here. At run time a rule is read only once a line holds one of its literals.
+
+use std::cmp::Reverse;
+use std::error::Error;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::Deserialize;
+use serde_json::json;
+use toml::{Spanned, Table};
+
+#[path = "src/rules/place.rs"]
+#[expect(dead_code, reason = "the index needs only a pattern's outline")]
+mod place;
+#[path = "src/rules/spec.rs"]
+#[expect(dead_code, reason = "only the library asks a rule for most of its fields")]
+mod spec;
+#[path = "src/rules/trigger.rs"]
+mod trigger;
+
+/// The index has no use for kinds, and the real type would have to be compiled a second time. The tests check
+/// that each kind exists.
+type Kind = String;
+
+const RULES: &str = "../../rules";
+
+#[derive(Deserialize)]
+struct RuleFile {
+    rule: Vec<Spanned<Table>>,
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed={RULES}");
+    let mut paths: Vec<PathBuf> = fs::read_dir(RULES)?.flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+    paths.sort();
+
+    let mut rules = Vec::new();
+    for path in &paths {
+        rules.extend(read(path).map_err(|error| format!("{}: {error}", path.display()))?);
+    }
+    rules.sort_by_key(|(spec, _)| Reverse(spec.precedence()));
+    let mut index = String::from("&[\n");
+    for (spec, json) in &rules {
+        let trigger = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
+        let literals: Vec<String> =
+            trigger.literals.iter().map(|literal| format!("b\"{}\"", literal.escape_ascii())).collect();
+        let (id, literals, leads, landmark) =
+            (&spec.id, literals.join(", "), trigger.leads, spec.is_landmark());
+        writeln!(
+            index,
+            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: &[{literals}], leads: {leads:?}, landmark: {landmark} }},"
+        )?;
+    }
+    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("rules.rs"), index + "]")?;
+    Ok(())
+}
+
+/// Each rule of the file, parsed and as the JSON of a `Rule`.
+fn read(path: &Path) -> Result<Vec<(spec::RuleSpec, String)>, Box<dyn Error>> {
+    let text = fs::read_to_string(path)?;
+    let file = format!("rules/{}", path.file_name().unwrap_or_default().display());
+    let mut rules = Vec::new();
+    for rule in toml::from_str::<RuleFile>(&text)?.rule {
+        let line = text[..rule.span().start].matches('\n').count() + 1;
+        let json = json!({ "spec": rule.get_ref(), "file": file, "line": line }).to_string();
+        rules.push((rule.into_inner().try_into().map_err(|error| format!("line {line}: {error}"))?, json));
+    }
+    Ok(rules)
+}

@@ -1,0 +1,240 @@
+//! The rules: what tools print, and what it means. Built in from `rules/`, and extended by users.
+
+mod load;
+pub mod pattern;
+mod place;
+mod prefilter;
+mod rule;
+mod spec;
+pub mod template;
+mod trigger;
+
+use std::cmp::Reverse;
+use std::sync::{LazyLock, OnceLock};
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use hound_model::Kind;
+
+pub use load::{RuleError, RuleFile};
+pub use rule::{Field, Matched, Rule, Subject, captured};
+pub use spec::{Event, Item, Printer, Role, Shape, Strength};
+
+use prefilter::Prefilter;
+
+/// What the build script worked out about a rule in `rules/`.
+struct BuiltIn {
+    id: &'static str,
+    json: &'static str,
+    literals: &'static [&'static [u8]],
+    leads: trigger::Leads,
+    landmark: bool,
+}
+
+/// In order of precedence.
+static BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+
+/// A landmark is looked for this far into a line. The long lines of a huge log are mostly commands and data.
+pub const LANDMARK_BYTES: usize = 200;
+
+/// Parts of the words with which tools announce an outcome: few enough for a vectorised search.
+static ALARMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let parts = "rror|RROR|ERR!|aile|ailu|ailing|FAIL|atal|ATAL|anic|*** |xception|Traceback|annot|ndefined|No space|no space|\
+                 illed|imed out|not ok|exit|✖ |✗ |assed|PASSED|uccess|SUCCESS";
+    let builder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(parts.split('|'));
+    builder.expect("a few short words always fit")
+});
+
+enum Entry {
+    BuiltIn(&'static BuiltIn, OnceLock<Box<Rule>>),
+    Own(Box<Rule>),
+}
+
+impl Entry {
+    fn id(&self) -> &str {
+        match self {
+            Self::BuiltIn(built_in, _) => built_in.id,
+            Self::Own(rule) => &rule.id,
+        }
+    }
+
+    fn rule(&self) -> &Rule {
+        match self {
+            Self::BuiltIn(built_in, rule) => rule.get_or_init(|| {
+                serde_json::from_str(built_in.json).expect("the tests read every built-in rule")
+            }),
+            Self::Own(rule) => rule,
+        }
+    }
+}
+
+pub struct RuleSet {
+    /// In order of precedence.
+    entries: Vec<Entry>,
+    prefilter: OnceLock<Prefilter>,
+    /// The same for the landmarks alone; only huge logs need it.
+    landmarks: OnceLock<Prefilter>,
+    has_own: bool,
+}
+
+/// What the rules make of one line.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Reading<'r> {
+    pub rule: Option<(&'r Rule, Matched)>,
+    pub condition: Option<&'r Rule>,
+    pub progress: Option<&'r Rule>,
+}
+
+impl RuleSet {
+    pub fn built_in() -> Self {
+        Self::new(Self::built_in_entries())
+    }
+
+    fn built_in_entries() -> Vec<Entry> {
+        BUILT_IN.iter().map(|rule| Entry::BuiltIn(rule, OnceLock::new())).collect()
+    }
+
+    /// The built-in rules and those in each folder's files. A later rule replaces an earlier one with its id.
+    pub fn with_own(folders: &[Vec<RuleFile>]) -> Result<Self, RuleError> {
+        let mut entries = Self::built_in_entries();
+        for files in folders {
+            for rule in load::parse_all(files)? {
+                match entries.iter_mut().find(|entry| entry.id() == rule.id) {
+                    Some(replaced) => *replaced = Entry::Own(rule.into()),
+                    None => entries.push(Entry::Own(rule.into())),
+                }
+            }
+        }
+        // A team knows its own tools best, so its rules speak first.
+        let added = entries.len() - BUILT_IN.len();
+        entries.rotate_right(added);
+        entries[..added].sort_by_key(|entry| Reverse(entry.rule().precedence()));
+        Ok(Self::new(entries))
+    }
+
+    fn new(entries: Vec<Entry>) -> Self {
+        let has_own = entries.iter().any(|entry| matches!(entry, Entry::Own(_)));
+        Self { entries, has_own, prefilter: OnceLock::new(), landmarks: OnceLock::new() }
+    }
+
+    /// Only what a tool without rules of its own gets: the shared shapes, the conditions and the runners' words.
+    pub fn generic_only(mut self) -> Self {
+        let shared = |rule: &Rule| {
+            rule.generic || rule.role == Role::Condition || rule.printed_by == Some(Printer::Runner)
+        };
+        self.entries.retain(|entry| shared(entry.rule()));
+        Self::new(self.entries)
+    }
+
+    /// Tries every rule on every line.
+    #[cfg(test)]
+    pub fn without_prefilter(self) -> Self {
+        let mut everything = Prefilter::new();
+        (0..self.entries.len()).for_each(|rule| everything.add(rule, &[] as &[&[u8]], [u64::MAX; 4]));
+        Self { prefilter: everything.into(), ..self }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Rule> {
+        self.entries.iter().map(Entry::rule)
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Rule> {
+        self.entries.iter().find(|entry| entry.id() == id).map(Entry::rule)
+    }
+
+    /// `next` yields the following line that is not blank. `scratch` only saves an allocation.
+    pub fn read<'a>(
+        &self,
+        line: Subject,
+        next: impl Fn() -> Option<Subject<'a>>,
+        scratch: &mut Vec<usize>,
+    ) -> Reading<'_> {
+        let mut reading = Reading::default();
+        self.prefilter.get_or_init(|| self.prefilter(false)).candidates(line, scratch);
+        for &index in scratch.iter() {
+            let rule = self.entries[index].rule();
+            if matches!(rule.role, Role::Condition | Role::Progress) {
+                let beside =
+                    if rule.role == Role::Condition { &mut reading.condition } else { &mut reading.progress };
+                if beside.is_none() && rule.matches(line, &next).is_some() {
+                    *beside = Some(rule);
+                }
+            } else if reading.rule.is_none_or(|(first, _)| first.yields_to(rule)) {
+                reading.rule = rule.matches(line, &next).map(|matched| (rule, matched)).or(reading.rule);
+            }
+        }
+        reading
+    }
+
+    /// Where a landmark could next be in `text`. Built-in ones need a word of alarm; a tool's verdict leads to the rest.
+    pub fn next_alarm(&self, text: &[u8]) -> Option<usize> {
+        if self.has_own { (!text.is_empty()).then_some(0) } else { ALARMS.find(text).map(|it| it.start()) }
+    }
+
+    /// A landmark that matches `line`.
+    pub fn landmark<'a>(
+        &self,
+        line: Subject,
+        next: impl Fn() -> Option<Subject<'a>>,
+        scratch: &mut Vec<usize>,
+    ) -> Option<&Rule> {
+        let start = Subject { whole: &line.whole[..line.whole.len().min(LANDMARK_BYTES)], ..line };
+        self.landmarks.get_or_init(|| self.prefilter(true)).candidates(start, scratch);
+        scratch
+            .iter()
+            .map(|&index| self.entries[index].rule())
+            .find(|rule| rule.matches(line, &next).is_some())
+    }
+
+    fn prefilter(&self, landmarks_only: bool) -> Prefilter {
+        let mut filter = Prefilter::new();
+        for (index, entry) in self.entries.iter().enumerate() {
+            match entry {
+                Entry::BuiltIn(rule, _) if !landmarks_only => filter.add(index, rule.literals, rule.leads),
+                Entry::BuiltIn(rule, _) if rule.landmark => {
+                    // Shorter literals are everywhere, and need a look at every byte.
+                    let rare: Vec<_> = rule.literals.iter().filter(|literal| literal.len() >= 5).collect();
+                    if !rare.is_empty() {
+                        filter.add(index, &rare, rule.leads);
+                    }
+                }
+                Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {
+                    let trigger = trigger::of(&rule.pattern).expect("loading compiled the pattern");
+                    filter.add(index, &trigger.literals, trigger.leads);
+                }
+                _ => {}
+            }
+        }
+        filter
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn built_in_rules_are_complete() {
+        let rules = RuleSet::built_in();
+        let mut ids = HashSet::new();
+        let mut problems = Vec::new();
+        for rule in rules.iter() {
+            let advises = rule.fix.is_some() || rule.generic || !rule.role.is_candidate();
+            let checks = [
+                (ids.insert(&rule.id), "its id is taken".to_owned()),
+                (
+                    trigger::of(&rule.pattern).is_ok_and(|trigger| !trigger.literals.is_empty()),
+                    "has no literal, so it would run on every line".to_owned(),
+                ),
+                (!rule.matches.is_empty() && !rule.rejects.is_empty(), "lacks examples".to_owned()),
+                (advises, "has no fix".to_owned()),
+            ];
+            let failed = checks.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem);
+            for problem in failed.chain(load::validate(rule).err()) {
+                problems.push(format!("{}:{}: {} {problem}", rule.file, rule.line, rule.id));
+            }
+        }
+        assert!(problems.is_empty(), "{}", problems.join("\n"));
+    }
+}

@@ -1,0 +1,180 @@
+//! One step of a job: gathers its output, and has it searched if the step matters.
+
+use std::panic::resume_unwind;
+use std::thread::{Scope, ScopedJoinHandle};
+
+use hound_model::ExcerptLine;
+
+use super::block::Block;
+use super::copy;
+use super::page::Page;
+use super::progress::Progress;
+use super::row::{Emphasis, Row};
+use super::search::{self, Search};
+use crate::rules::{RuleSet, Strength};
+
+const TAIL_LINES: usize = 12;
+const FEW_LINES: usize = 3;
+const SCRIPT_LINES: usize = 12;
+/// How much output waits for its step's outcome, and how much the second thread takes at a time after that.
+const WAITING_BYTES: usize = 12 << 20;
+const BATCH_BYTES: usize = 3 << 20;
+
+/// A step that failed, or that may have.
+#[derive(Debug, Default)]
+pub struct Step<'r> {
+    /// Unredacted; empty in a log without steps.
+    pub name: String,
+    /// The runner said so.
+    pub failed: bool,
+    /// The runner said that it did not. It is kept for what it says of another step.
+    pub passed: bool,
+    pub exit_code: Option<i32>,
+    /// It runs after the job's work, or only reports on it.
+    pub cleanup: bool,
+    /// How many of the job's ordinary steps passed before it.
+    pub passed_before: usize,
+    pub blocks: Vec<Block<'r>>,
+    /// Failures that were recognised and not kept.
+    pub omitted: usize,
+    /// It is so long and noisy that its middle was searched for sure signs only.
+    pub skimmed: bool,
+    pub progress: Progress<'r>,
+    /// The end of its echoed script.
+    pub script: Vec<ExcerptLine>,
+    /// The end of its output.
+    pub tail: Vec<ExcerptLine>,
+    /// How many of its lines are not blank.
+    pub length: u64,
+}
+
+impl Step<'_> {
+    /// It failed with hardly a word, as one does that only checks how an earlier step went.
+    pub fn is_terse(&self) -> bool {
+        let explains = |block: &Block| block.is_candidate() && block.strength >= Strength::Likely;
+        self.failed && !self.cleanup && self.length <= FEW_LINES as u64 && !self.blocks.iter().any(explains)
+    }
+
+    /// Its command prints a log that was written elsewhere.
+    pub fn prints_a_log(&self) -> bool {
+        let has = |words: &[&str]| self.name.split_whitespace().any(|word| words.contains(&word));
+        has(&["cat", "tail", "journalctl"])
+            || (has(&["docker", "docker-compose", "kubectl"]) && has(&["logs"]))
+    }
+}
+
+/// Full pages wait, since the step may yet pass. Too many to hold are searched on a second thread.
+pub struct StepReader<'scope, 'r> {
+    pub step: Step<'r>,
+    pub page: Page,
+    waiting: Vec<Page>,
+    /// Emptied pages, for their memory.
+    spare: Vec<Page>,
+    /// The last step that passed and printed something, with the end of its output.
+    previous: Option<(Step<'r>, Page)>,
+    rules: &'r RuleSet,
+    threads: &'scope Scope<'scope, 'r>,
+    /// Gives back the search so far, and its pages.
+    searching: Option<ScopedJoinHandle<'scope, (Search<'r>, Vec<Page>)>>,
+}
+
+impl<'scope, 'r> StepReader<'scope, 'r> {
+    pub fn new(rules: &'r RuleSet, threads: &'scope Scope<'scope, 'r>) -> Self {
+        let (step, page, waiting, spare) = Default::default();
+        Self { step, page, waiting, spare, previous: None, rules, threads, searching: None }
+    }
+
+    pub fn push(&mut self, number: u64, text: &[u8], emphasis: Emphasis) {
+        if self.page.is_full() {
+            self.turn_page();
+        }
+        self.page.push(number, text, emphasis);
+    }
+
+    pub fn push_script(&mut self, number: u64, text: &[u8]) {
+        if self.step.script.len() == SCRIPT_LINES {
+            self.step.script.remove(0);
+        }
+        self.step.script.push(copy::line(&Row { number, text, ..Row::default() }));
+    }
+
+    pub fn forget_echo(&mut self, lines: usize) {
+        if self.is_on_first_page() {
+            self.page.forget(lines);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.page.is_blank() && self.is_on_first_page()
+    }
+
+    fn is_on_first_page(&self) -> bool {
+        self.waiting.is_empty() && self.searching.is_none()
+    }
+
+    /// Starts the next step, and holds on to this one in case the next only passes its failure on.
+    pub fn pass(&mut self) {
+        if self.page.len() > FEW_LINES && !self.step.cleanup {
+            let page = self.previous.take().map(|(_, page)| page).unwrap_or_default();
+            self.previous = Some((std::mem::take(&mut self.step), std::mem::replace(&mut self.page, page)));
+        }
+        self.reset();
+    }
+
+    /// The step that passed before the one just finished, searched if that one `needs` it.
+    pub fn take_previous(&mut self, needs: bool) -> Option<Step<'r>> {
+        let (step, page) = self.previous.take().filter(|_| needs)?;
+        Some(searched(Step { passed: true, ..step }, Search::default(), &page, self.rules))
+    }
+
+    /// Starts the next step, keeping the page's memory.
+    fn reset(&mut self) {
+        self.search_so_far();
+        self.spare.append(&mut self.waiting);
+        self.page.forget(usize::MAX);
+        self.step = Step::default();
+    }
+
+    pub fn finish(&mut self) -> Step<'r> {
+        let mut search = self.search_so_far();
+        self.waiting.iter().for_each(|page| search.full_page(page, self.rules));
+        let step = searched(std::mem::take(&mut self.step), search, &self.page, self.rules);
+        self.reset();
+        step
+    }
+
+    fn turn_page(&mut self) {
+        let mut next = self.spare.pop().unwrap_or_default();
+        next.restart_from(&self.page, search::overlap(self.page.len()).start);
+        self.waiting.push(std::mem::replace(&mut self.page, next));
+        let patience = if self.searching.is_some() { BATCH_BYTES } else { WAITING_BYTES };
+        if self.waiting.iter().map(Page::size).sum::<usize>() >= patience {
+            // Rather than wait for the second thread, take some of its next work.
+            let is_busy = |_: &&Page| self.searching.as_ref().is_some_and(|thread| !thread.is_finished());
+            self.waiting.iter().take_while(is_busy).for_each(|page| _ = page.alarms(self.rules));
+            let (mut search, pages, rules) =
+                (self.search_so_far(), std::mem::take(&mut self.waiting), self.rules);
+            self.searching = Some(self.threads.spawn(move || {
+                pages.iter().for_each(|page| search.full_page(page, rules));
+                (search, pages)
+            }));
+        }
+    }
+
+    fn search_so_far(&mut self) -> Search<'r> {
+        let Some(thread) = self.searching.take() else { return Search::default() };
+        let (search, pages) = thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+        self.spare.extend(pages);
+        search
+    }
+}
+
+fn searched<'r>(step: Step<'r>, mut search: Search<'r>, last_page: &Page, rules: &'r RuleSet) -> Step<'r> {
+    let output = search.last_page(last_page, rules);
+    let mut tail: Vec<_> =
+        output.rows.iter().rev().filter(|row| !row.is_blank()).take(TAIL_LINES).map(copy::line).collect();
+    tail.reverse();
+    let length = output.rows.last().map_or(0, |last| last.position + u64::from(!last.is_blank()));
+    let Search { blocks, omitted, skimmed, progress, .. } = search;
+    Step { blocks, omitted, skimmed, progress, tail, length, ..step }
+}

@@ -1,0 +1,136 @@
+//! Base64 whose content holds a secret, such as a kubeconfig.
+
+use super::shape::{byte_at, contains, is_name_byte, is_random, run_end, run_start};
+use super::{Span, kind};
+
+/// The shortest run that is looked at. It is long enough for `token=` and a short value.
+const SHORTEST: usize = 20;
+/// Data that starts with so many bytes of plain text is no accident.
+const SHORTEST_TEXT: usize = 12;
+/// The widths at which encoders wrap their lines.
+const WIDTHS: [usize; 3] = [60, 64, 76];
+/// Files that are secret as a whole: a private key, a kubeconfig, a Kubernetes Secret.
+const SECRET_FILES: [&str; 3] = ["PRIVATE KEY", "apiVersion: v1\nclusters:", "kind: Secret\n"];
+
+const NOT_BASE64: u8 = 64;
+pub const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+static DIGITS: [u8; 256] = {
+    let (mut digits, mut value) = ([NOT_BASE64; 256], 0);
+    while value < 64 {
+        digits[ALPHABET[value] as usize] = value as u8;
+        value += 1;
+    }
+    (digits[b'-' as usize], digits[b'_' as usize]) = (62, 63);
+    digits
+};
+
+/// In the standard alphabet or the URL-safe one.
+#[inline]
+pub fn is_digit(byte: u8) -> bool {
+    DIGITS[byte as usize] != NOT_BASE64
+}
+
+pub fn with_padding(text: &[u8], end: usize) -> usize {
+    run_end(text, end, 2, |byte| byte == b'=')
+}
+
+/// Adds each run of base64 that decodes to text with a secret in it.
+pub fn find(text: &[u8], spans: &mut Vec<Span>) {
+    // Read backwards from the end of the shortest run that may start at `start`. Ordinary text soon has a
+    // byte that no run holds, and the next one starts after it. So most bytes are never looked at.
+    let (mut start, mut at) = (0, SHORTEST);
+    while start + SHORTEST <= text.len() {
+        while at > start && DIGITS[text[at - 1] as usize] != NOT_BASE64 {
+            at -= 1;
+        }
+        if at == start {
+            at = run_end(text, start + SHORTEST, usize::MAX, is_digit);
+            // The run may start with the end of an escape: `\n`, `%3D`.
+            let escape = match text[..start].last() {
+                Some(b'\\') => 1,
+                Some(b'%') => 2,
+                _ => 0,
+            };
+            if starts_as_text(&text[start + escape..at]) {
+                at = joined_end(text, start + escape, at);
+                if holds_secret(&decoded_text(&text[start + escape..at]), true) {
+                    spans.push(Span::new(start + escape..with_padding(text, at), kind::SECRET));
+                }
+            }
+        }
+        (start, at) = (at, at + SHORTEST);
+    }
+}
+
+/// Wrapped base64 comes on one line too, with a space or `\n` for each line break.
+fn joined_end(text: &[u8], mut start: usize, mut end: usize) -> usize {
+    while WIDTHS.contains(&(end - start)) {
+        start =
+            end + if text[end..].starts_with(b"\\n") { 2 } else { usize::from(byte_at(text, end) == b' ') };
+        let next = run_end(text, start, usize::MAX, is_digit);
+        if start == end || next == start || !is_text(&text[start..next]) {
+            break;
+        }
+        end = next;
+    }
+    end
+}
+
+fn bytes(encoded: &[u8]) -> impl Iterator<Item = u8> {
+    let (mut bits, mut count, mut is_escaped) = (0_u32, 0, false);
+    encoded.iter().filter_map(move |&byte| {
+        if std::mem::replace(&mut is_escaped, byte == b'\\') || !is_digit(byte) {
+            return None;
+        }
+        (bits, count) = (bits << 6 | u32::from(DIGITS[usize::from(byte)]), count + 6);
+        (count >= 8).then(|| {
+            count -= 8;
+            (bits >> count) as u8
+        })
+    })
+}
+
+fn is_printable(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r')
+}
+
+/// NULs are allowed for, since PowerShell encodes UTF-16.
+fn starts_as_text(encoded: &[u8]) -> bool {
+    let mut head = bytes(encoded).take(SHORTEST_TEXT).enumerate();
+    head.all(|(index, byte)| is_printable(byte) || byte == 0 && index % 2 == 1)
+}
+
+pub fn is_text(encoded: &[u8]) -> bool {
+    bytes(encoded).all(is_printable)
+}
+
+/// The content, up to where it stops being text.
+pub fn decoded_text(encoded: &[u8]) -> Vec<u8> {
+    bytes(encoded).filter(|&byte| byte != 0).take_while(|&byte| is_printable(byte) || byte >= 0x80).collect()
+}
+
+/// With `is_deep`, base64 in the content is decoded in turn. Each level is a quarter shorter than the last.
+pub fn holds_secret(content: &[u8], is_deep: bool) -> bool {
+    if SECRET_FILES.iter().any(|mark| contains(content, mark)) || is_login(content.trim_ascii_end()) {
+        return true;
+    }
+    let mut spans = Vec::new();
+    super::in_plain_text(content, &mut spans);
+    crate::context::find_in_document(content, &mut spans);
+    if is_deep {
+        find(content, &mut spans);
+    }
+    spans.iter().any(|span| !kind::is_address(span.kind) && !span.range.is_empty())
+}
+
+/// `user:password`, as basic authentication has it. An id such as `User:4711` is none.
+fn is_login(content: &[u8]) -> bool {
+    let colon = run_end(content, 0, 64, |byte| is_name_byte(byte) || byte == b'@');
+    let password = &content[run_start(content, content.len(), 128, |byte| byte > b' ' && byte != b':')..];
+    byte_at(content, 0).is_ascii_alphabetic()
+        && byte_at(content, colon) == b':'
+        && colon + 1 + password.len() == content.len()
+        && is_random(password, 10)
+        && password.iter().any(u8::is_ascii_uppercase)
+        && !password.starts_with(b"//")
+}
