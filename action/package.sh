@@ -14,8 +14,7 @@ archive_name() {
 source_files() {
   echo Cargo.toml
   echo Cargo.lock
-  awk '/^include = / { on = 1 } on { print } on && /\]/ { exit }' Cargo.toml | grep -o '"[^"]*"' |
-    sed 's|"/*||g' | while IFS= read -r path; do find "$path" -type f || exit; done
+  find crates integrations/skills rules src -type f
 }
 
 # The version alone cannot tell a release from the commits after it.

@@ -2,7 +2,8 @@
 
 #![no_main]
 
-#[path = "../../src/context/checkout/codeowners.rs"]
+// By its path, since its crate would bring Git and TLS into the fuzzer's build.
+#[path = "../../crates/context/src/checkout/codeowners.rs"]
 mod codeowners;
 mod harness;
 

@@ -2,15 +2,7 @@
 
 #![no_main]
 
-#[path = "../../src/atomic.rs"]
-mod atomic;
 mod harness;
-#[path = "../../src/ingest/mod.rs"]
-mod ingest;
-#[path = "../../src/model/mod.rs"]
-mod model;
-#[path = "../../src/text.rs"]
-mod text;
 
 use std::io::{Cursor, Read, Write};
 use std::sync::Arc;
@@ -18,8 +10,8 @@ use std::sync::Arc;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use harness::Dice;
-use ingest::InputError;
-use ingest::reports::Format;
+use hound_ingest::InputError;
+use hound_ingest::reports::Format;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
 
@@ -70,12 +62,12 @@ fn open(name: &str, content: &[u8]) -> Vec<Result<Decoded, InputError>> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(name);
     std::fs::write(&path, content).unwrap();
-    let read = |input: ingest::Input| {
+    let read = |input: hound_ingest::Input| {
         let (opened, mut bytes) = (input.open(&Arc::default())?, Vec::new());
         opened.reader.take(MAX_READ).read_to_end(&mut bytes).expect("damage ends a stream without an error");
         Ok(Decoded { format: opened.format, bytes, is_damaged: opened.damage.warning().is_some() })
     };
-    ingest::discover(&[path]).remove(0).inputs.into_iter().map(read).collect()
+    hound_ingest::discover(&[path]).remove(0).inputs.into_iter().map(read).collect()
 }
 
 fn gzip(content: &[u8]) -> Vec<u8> {

@@ -2,51 +2,30 @@
 
 #![no_main]
 
-#[path = "../../src/atomic.rs"]
-mod atomic;
-#[path = "../../src/diagnose/mod.rs"]
-mod diagnose;
 mod harness;
-#[path = "../../src/ingest/mod.rs"]
-mod ingest;
-#[path = "../../src/model/mod.rs"]
-mod model;
-#[path = "../../src/redact/mod.rs"]
-mod redact;
-#[path = "../../src/rules/mod.rs"]
-mod rules;
-#[path = "../../src/scan/mod.rs"]
-mod scan;
-#[path = "../../src/sync.rs"]
-mod sync;
-#[path = "../../src/text.rs"]
-mod text;
 
 use std::sync::LazyLock;
 
-use diagnose::{NamedReport, Outline, Reported};
+use hound_engine::rules::RuleSet;
+use hound_engine::{CommandExit, Engine, Log, Part, ReportPart};
 use harness::{Dice, Pieces, count};
-use ingest::reports::{self, Sniffed};
-use model::{Diagnosis, Failure, Kind};
-use redact::{Policy, Redactor};
-use rules::RuleSet;
-use scan::CommandExit;
+use hound_ingest::reports::{self, Sniffed};
+use hound_model::{Diagnosis, Failure, Kind};
+use hound_redact::Policy;
 
 const FORM_FEED: u8 = 0x0c;
 
-static RULES: LazyLock<RuleSet> = LazyLock::new(|| RuleSet::load(&[]).unwrap());
+static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine { rules: RuleSet::built_in(), policy: Policy::standard() });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| harness::run(input, check));
 
 fn check(input: &[u8], dice: &mut Dice) {
     let (log, report) = input.split_at(memchr::memchr(FORM_FEED, input).unwrap_or(input.len()));
-    let mut scan = scan::scan(Pieces { rest: log, size: dice.piece_size(log) }, &RULES).unwrap();
+    let text = Pieces { rest: log, size: dice.piece_size(log) };
     let exit = dice.pick(&[None, None, None, None, Some(0), Some(1), Some(1), Some(137)]);
-    if let Some(code) = exit {
-        scan.conclude(&CommandExit { command: "make test".to_owned(), code });
-    }
-    let mut redactor = Redactor::new(&Policy::standard());
-    let diagnosis = diagnose::diagnose(&scan, "job.log", &mut redactor);
+    let command = exit.map(|code| CommandExit { command: "make test".to_owned(), code });
+    let (reading, outline) = ENGINE.read_log(Log { exit: command.as_ref(), ..Log::named("job.log") }, text).unwrap();
+    let diagnosis = reading.diagnosis.clone();
     assert!(
         exit.is_none_or(|code| is_red(&diagnosis) == (code != 0)),
         "the exit code decides: {diagnosis:?}"
@@ -58,15 +37,12 @@ fn check(input: &[u8], dice: &mut Dice) {
     let report = report.get(1..).unwrap_or_default();
     let Some(Sniffed::Report(format)) = reports::sniff_file("", report) else { return };
     let file = reports::read(format, &mut { report }, &mut |_| {});
-    let reported = Reported::read(&[NamedReport { path: "report", file: &file }], &RULES, &mut redactor);
-    let has_failed =
-        file.tests.is_some_and(|tests| tests.totals.failed > 0 || !tests.suite_failures.is_empty());
-    let joined = match dice.below(2) {
-        0 => diagnose::alone(reported),
-        _ => diagnose::with_log(diagnosis, &Outline::of(&scan), reported),
-    };
-    assert!(is_red(&joined) || !has_failed, "a failed test is called green: {joined:?}");
-    check_failure(&joined.failure, lines);
+    let has_failed = file.tests.as_ref().is_some_and(|tests| tests.failures() > 0);
+    let mut parts = vec![Part::Report(Box::new(ReportPart::new("report".to_owned(), file)))];
+    parts.extend((dice.below(2) == 0).then(|| Part::Log(Box::new(reading), outline)));
+    let runs = ENGINE.runs(parts, &|_| None, None).readings;
+    assert!(runs.iter().any(|run| is_red(&run.diagnosis)) || !has_failed, "a failed test is called green");
+    runs.iter().for_each(|run| check_failure(&run.diagnosis.failure, lines));
 }
 
 fn is_red(diagnosis: &Diagnosis) -> bool {

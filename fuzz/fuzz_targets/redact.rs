@@ -3,11 +3,9 @@
 #![no_main]
 
 mod harness;
-#[path = "../../src/redact/mod.rs"]
-mod redact;
 
 use harness::{Dice, count};
-use redact::{Policy, Redactor, Stream};
+use hound_redact::{Policy, Redactor, Stream};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| harness::run(input, check));
 

@@ -2,21 +2,13 @@
 
 #![no_main]
 
-#[path = "../../src/atomic.rs"]
-mod atomic;
 mod harness;
-#[path = "../../src/ingest/mod.rs"]
-mod ingest;
-#[path = "../../src/model/mod.rs"]
-mod model;
-#[path = "../../src/text.rs"]
-mod text;
 
 use std::sync::LazyLock;
 
 use harness::{Dice, Pieces};
-use ingest::reports::{self, Format, Sniffed};
-use model::{Coverage, Findings, Outcome, TestCase, TestCounts, TestResults};
+use hound_ingest::reports::{self, Format, Sniffed};
+use hound_model::{Coverage, Findings, TestOutcome, TestCase, TestCounts, TestResults};
 
 /// The `match` stops the build when a format is missing.
 macro_rules! every_format {
@@ -60,8 +52,8 @@ fn check(input: &[u8], dice: &mut Dice) {
 fn add(case: &TestCase, counts: &mut TestCounts) {
     counts.total += 1;
     counts.failed += u64::from(case.outcome.is_failure());
-    counts.skipped += u64::from(case.outcome == Outcome::Skipped);
-    counts.inconclusive += u64::from(case.outcome == Outcome::Inconclusive);
+    counts.skipped += u64::from(case.outcome == TestOutcome::Skipped);
+    counts.inconclusive += u64::from(case.outcome == TestOutcome::Inconclusive);
     counts.flaky += u64::from(case.is_flaky());
 }
 

@@ -81,6 +81,7 @@ pub struct List {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("state", |state| state.alias("store")))]
 pub struct Chosen {
     /// The incident's dedup_key, or the start of its hash
     #[arg(long, value_name = "KEY")]

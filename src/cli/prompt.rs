@@ -215,7 +215,7 @@ mod tests {
         let cases = [
             ("ana", Some("analyze")),
             ("ex", Some("exit")),
-            ("hound qa hi", Some("history")),
+            ("hound insights hi", Some("history")),
             ("analyze a.log --exit", Some("--exit-zero")),
             ("analyze --format ma", Some("markdown")),
             ("completions z", Some("zsh")),

@@ -271,7 +271,8 @@ fn a_policy_judges_the_same_inputs_against_the_base() {
     git.write("passed.xml", &junit(&[("total", None)]));
     git.write("failed.xml", &junit(&[("total", Some("expected 100 but was 90"))])).commit("Change");
 
-    assert_eq!(job.ci(&["passed.xml", "--policy", "gate.yml"]).code, 0);
+    let passed = job.ci(&["passed.xml", "--policy", "gate.yml", "-v"]);
+    assert_eq!((passed.code, passed.stderr.matches("gather took").count()), (0, 1), "{passed:?}");
     assert_has(&job.file("summary"), &["gate: pass", "main"]);
     let blocked = Ran::of(job.command(&["ci", "failed.xml", "--policy", "gate.yml", "--comment"]), b"");
     assert_eq!(blocked.code, 1, "{blocked:?}");

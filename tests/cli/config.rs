@@ -28,7 +28,7 @@ fn a_discovered_file_cannot_weaken_anything_but_a_named_one_can() {
     named.assert_fails(1, "redaction is off");
     let idle =
         sandbox.write("old.yml", "dedup: {backend: sqlite}").analyze(&["job.log", "--config", "old.yml"]);
-    idle.assert_fails(1, "no effect in this version of Hound: dedup.backend");
+    idle.assert_fails(1, "unknown key `dedup.backend`");
     assert_eq!(named.report()["meta"]["redacted"], false);
     let own = sandbox.write(".config/hound/config.yml", text).analyze(&["job.log"]);
     assert_eq!(own.report()["meta"]["redacted"], false);
@@ -153,7 +153,8 @@ fn init_and_set_keep_what_is_there() {
 fn doctor_names_what_is_wrong() {
     let sandbox = with_config("");
     assert_eq!(sandbox.run(&["doctor"]).code, 0);
-    let ran = sandbox.write(".hound.yml", "version: 9").run(&["doctor", "--json", "--out", "job.log/runs"]);
+    let ran =
+        sandbox.write(".hound.yml", "version: 9").run(&["doctor", "--json", "--output-dir", "job.log/runs"]);
     let checks = ran.json()["checks"].take();
     let failed: Vec<_> =
         checks.as_array().unwrap().iter().filter(|it| it["ok"] == false).map(|it| &it["name"]).collect();

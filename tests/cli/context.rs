@@ -76,8 +76,11 @@ fn a_github_fork_overrides_every_setting() {
     for (name, event, fork) in cases {
         sandbox.write("event", event.to_string());
         let variables = [("GITHUB_EVENT_NAME", name), ("GITHUB_EVENT_PATH", "event")];
-        let meta =
-            &report_with(&sandbox, &variables, &["--source-class", "trusted_branch", "--no-redact"])["meta"];
+        let meta = &report_with(
+            &sandbox,
+            &variables,
+            &["--source-class", "trusted_branch", "--allow-unredacted"],
+        )["meta"];
         let class = if fork { "fork_pr" } else { "trusted_branch" };
         let found = json!([meta["trust"]["source_class"], meta["trust"]["llm"], meta["redacted"]]);
         assert_eq!(found, json!([class, !fork, fork]), "{name} {event}");
@@ -105,7 +108,7 @@ fn gitlab_variables_give_the_job_and_its_origin() {
 
 #[test]
 fn hound_tracers_variables_still_count() {
-    let variables = [("HOUND_ALLOW_UNREDACTED", "1"), ("TH_SOURCE_CLASS", "trusted_branch")];
+    let variables = [("HOUND_ALLOW_UNREDACTED", "1"), ("HOUND_SOURCE_CLASS", "trusted_branch")];
     let meta = &report_with(&Sandbox::new(), &variables, &["--offline-value", "true"])["meta"];
     assert_eq!(json!([meta["redacted"], meta["trust"]["source_class"]]), json!([false, "trusted_branch"]));
 }

@@ -220,26 +220,28 @@ fn rules_settings_and_the_policy_come_from_the_base() {
         .write(".hound/rules/shop.toml", &rule("lint_failure"))
         .write(".hound/gate.yml", "version: 1\nrules: {}");
     project.git.write("job.log", log).commit("Loosen everything");
-    assert_eq!(outcome(&memory.run("gate job.log --baseline main")), "0 warn:high_severity");
+    assert_eq!(outcome(&memory.run("gate job.log --baseline-ref main")), "0 warn:high_severity");
 
     project
         .commit_on_main(".hound.yml", "policy: {severity_overrides: {prod: {migration_failed: critical}}}");
     assert_eq!(
-        outcome(&memory.run("qa gate job.log --baseline main --environment prod")),
+        outcome(&memory.run("insights gate job.log --baseline-ref main --environment prod")),
         "1 block:critical_severity"
     );
     assert!(
         memory
-            .run("insights gate job.log --baseline main --policy .hound/gate.yml")
+            .run("insights gate job.log --baseline-ref main --policy .hound/gate.yml")
             .stdout
             .contains("differs from main:.hound/gate.yml")
     );
 
     project.git.write("src/history.db", "").commit("Bring my own history");
-    memory.run("gate job.log --baseline main --state src/history.db").assert_fails(2, "commits the history");
+    memory
+        .run("gate job.log --baseline-ref main --state src/history.db")
+        .assert_fails(2, "commits the history");
 
     project.commit_on_main(".hound/rules/shop.toml", "[[rule]]\nid = 'a'\npattern = '('\n");
-    memory.run("gate job.log --baseline main").assert_fails(2, "main:.hound");
+    memory.run("gate job.log --baseline-ref main").assert_fails(2, "main:.hound");
 }
 
 #[test]
@@ -275,14 +277,17 @@ fn missing_empty_or_cut_evidence_never_passes() {
     }
     project.git.write("job.log", "collecting tests\n").write("scan.sarif", &fixture("ruff.sarif"));
     for path in ["job.log", "scan.sarif"] {
-        assert_eq!(outcome(&memory.run(&format!("gate {path} --baseline main"))), "1 block:test_evidence");
+        assert_eq!(
+            outcome(&memory.run(&format!("gate {path} --baseline-ref main"))),
+            "1 block:test_evidence"
+        );
     }
     project.gate("", "--report-only").assert_fails(2, "junit.xml: is empty");
     for (flags, complaint) in [
         ("gone.xml", "gone.xml: cannot be read"),
         ("--coverage gone.info", "--coverage gone.info: cannot be read"),
         ("--sarif junit.xml", "--sarif junit.xml: holds no SARIF report"),
-        ("--head nowhere", "--candidate-ref nowhere is not in this repository"),
+        ("--candidate-ref nowhere", "--candidate-ref nowhere is not in this repository"),
         ("--policy job.log", "job.log: the policy must be a mapping"),
         ("--output junit.xml", "would overwrite an input"),
     ] {
@@ -297,9 +302,9 @@ fn a_shallow_clone_cannot_tell_the_changed_lines() {
     let memory = Memory::new();
     let project = Project::new(&memory, "changed_line_coverage: {outcome: block, minimum: 0.8}");
     project.git.write("lcov.info", "SF:src/cart.py\nDA:1,1\nend_of_record\n");
-    assert_eq!(outcome(&memory.run("gate --coverage lcov.info --baseline main")), "0");
+    assert_eq!(outcome(&memory.run("gate --coverage lcov.info --baseline-ref main")), "0");
     project.git.clone_to("shallow", &["--depth=1", "--no-single-branch"]);
-    let ran = memory.run("gate --coverage lcov.info --baseline main --repo shallow");
+    let ran = memory.run("gate --coverage lcov.info --baseline-ref main --repo-dir shallow");
     assert!(ran.code == 1 && ran.stdout.contains("git fetch --unshallow"), "{ran:?}");
 }
 

@@ -151,7 +151,10 @@ fn a_directory_gives_its_logs_and_nothing_else() {
         .write("a/notes", RED_LOG)
         .write("a/package.json", "{}");
     for (format, saved) in [("text", "a/view.txt"), ("digest", "a/digest.txt"), ("json", "a/all.json")] {
-        assert_eq!(sandbox.run(&["analyze", "a", "--out", "a/out", "--format", format, "-o", saved]).code, 1);
+        assert_eq!(
+            sandbox.run(&["analyze", "a", "--output-dir", "a/out", "--format", format, "-o", saved]).code,
+            1
+        );
     }
     for jobs in ["1", "4"] {
         let ran = sandbox.analyze(&["a", "a/step.txt", "./a/deep", "--jobs", jobs]);
@@ -236,7 +239,7 @@ fn without_a_path_the_workspace_is_read() {
     sandbox.write(".hound/artifacts/job.log", RED_LOG).analyze(&[]);
     assert_eq!(sandbox.analyze(&[]).logs(), [".hound/artifacts/job.log"]);
     assert_eq!(
-        sandbox.run(&["runs", "--json", "--out", ".hound/results"]).json().as_array().unwrap().len(),
+        sandbox.run(&["runs", "--json", "--output-dir", ".hound/results"]).json().as_array().unwrap().len(),
         2
     );
 }

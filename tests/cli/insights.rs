@@ -21,7 +21,7 @@ fn report(run: usize) -> String {
 fn import(memory: &Memory, run: usize) -> Ran {
     memory.sandbox.write("junit.xml", report(run));
     memory.run(&format!(
-        "insights import junit.xml --runner junit --run-id {run} --branch main --commit c{run}"
+        "insights import junit.xml --test-runner junit --run-id {run} --branch main --commit c{run}"
     ))
 }
 
@@ -45,7 +45,7 @@ fn rates_and_rankings_follow_the_runs() {
     let stats = memory.run("insights stats shop.CartTest wobbly --json").json();
     let figures = ["runs", "failure_rate", "flip_rate", "flaky", "p95_ms"].map(|field| stats[field].clone());
     assert_eq!(json!(figures), json!([8, 0.5, 1.0, false, 100.0]));
-    assert!(memory.run("qa stats CartTest.wobbly --days 1").stdout.contains("·✗·✗·✗·✗"));
+    assert!(memory.run("insights stats CartTest.wobbly --window-days 1").stdout.contains("·✗·✗·✗·✗"));
     assert!(memory.run("insights stats slow").stdout.contains("▂▂▂▂▂▂██"));
 
     let overview = memory.run("insights stats --json").json();
@@ -121,6 +121,6 @@ fn bad_input_is_named() {
     memory.run("insights import junit.xml empty.xml").assert_fails(2, "empty.xml: is empty");
     assert_eq!(memory.run("insights stats --json").json()["runs"], 0);
     memory.run("insights import cut.xml").assert_fails(2, "cut.xml: the file is corrupt");
-    memory.run("insights tests --store junit.xml").assert_fails(3, "the store junit.xml");
-    memory.run("insights analyze junit.xml --store cut.xml").assert_fails(3, "the store cut.xml");
+    memory.run("insights tests --history-db junit.xml").assert_fails(3, "the store junit.xml");
+    memory.run("insights analyze junit.xml --history-db cut.xml").assert_fails(3, "the store cut.xml");
 }

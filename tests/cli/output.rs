@@ -101,7 +101,7 @@ fn secrets_reach_no_output_unless_allowed() {
                 .all(|text| text.contains("undeclared") && !text.contains(&token))
         );
     }
-    assert!(everything_written(&sandbox, &["--no-redact"]).iter().all(|text| text.contains(&token)));
+    assert!(everything_written(&sandbox, &["--allow-unredacted"]).iter().all(|text| text.contains(&token)));
 }
 
 #[test]
@@ -149,7 +149,11 @@ fn concurrent_processes_keep_all_their_runs() {
 
 #[test]
 fn the_answer_is_printed_even_when_it_cannot_be_stored() {
-    let ran = Sandbox::new().write("job.log", RED_LOG).write("out", "").analyze(&["job.log", "--out", "out"]);
+    let ran = Sandbox::new().write("job.log", RED_LOG).write("out", "").analyze(&[
+        "job.log",
+        "--output-dir",
+        "out",
+    ]);
     ran.assert_fails(3, "cannot write the report to out");
     assert_eq!(
         (&ran.report()["failure"]["line"], &ran.json()["runs"][0]["report"]),

@@ -19,7 +19,7 @@ fn a_stored_run_prints_as_it_did() {
     assert_eq!(json!([listed[0]["log_file"], listed[1]["kind"]]), json!(["red.log", "none"]));
     let id = listed[1]["run_id"].as_str().unwrap();
     assert_eq!(sandbox.run(&["report", id, "--format", "json"]).json(), green.report());
-    assert!(sandbox.run(&["list-runs"]).stdout.contains(id));
+    assert!(sandbox.run(&["runs"]).stdout.contains(id));
     sandbox.run(&["report", "run-0"]).assert_fails(2, "no run run-0");
 }
 
@@ -48,11 +48,11 @@ fn every_command_finds_the_runs_of_both_usual_places_and_one_store() {
     assert!(sandbox.path(".hound/results").join(id).is_dir());
 
     let listed = |words: &str| run(&format!("{words} --json")).json().as_array().unwrap().len();
-    assert_eq!([listed("runs"), listed("runs --out hound-output")], [2, 1]);
+    assert_eq!([listed("runs"), listed("runs --output-dir hound-output")], [2, 1]);
     for words in ["report".to_owned(), format!("report {id}"), format!("investigate {id}")] {
         assert!(run(&words).stdout.contains("'discount' undeclared"), "{words}");
     }
-    for flags in ["", " --out ./.hound/results/"] {
+    for flags in ["", " --output-dir ./.hound/results/"] {
         assert_eq!(run(&format!("feedback record --run-id {id} --notes n{}{flags}", flags.len())).code, 0);
         assert_eq!(listed(&format!("incidents list{flags}")), 1);
     }
@@ -66,18 +66,12 @@ fn hound_tracers_reports_open() {
     let current: Value = serde_json::from_str(TRACER_REPORT).unwrap();
     let mut older = current.clone();
     older["schema_version"] = "1.4".into();
-    older
-        .as_object_mut()
-        .unwrap()
-        .retain(|name, _| !["analysis", "timeline", "devops"].contains(&name.as_str()));
-    older["failure"]["stacktrace"][0]["code"] = Value::Null;
 
     let sandbox = Sandbox::new();
     sandbox.write("hound-output/old/report.json", older.to_string()).write("copy.json", TRACER_REPORT);
-    for name in ["old", "copy.json"] {
-        let view = sandbox.run(&["report", name]).stdout;
-        assert!(view.contains("90 != 100") && view.contains("Inspect the failing assertion"), "{view}");
-    }
+    let view = sandbox.run(&["report", "copy.json"]).stdout;
+    assert!(view.contains("90 != 100") && view.contains("Inspect the failing assertion"), "{view}");
+    sandbox.run(&["report", "old"]).assert_fails(2, "analyze its log again");
     assert_eq!(
         sandbox.run(&["report", "copy.json", "--format", "json"]).json()["timeline"],
         current["timeline"]
@@ -106,15 +100,15 @@ fn clean_removes_only_what_hound_wrote() {
     let runs = sandbox
         .write("a.log", RED_LOG)
         .write("b.log", RED_LOG)
-        .analyze(&["a.log", "b.log", "--out", "out"])
+        .analyze(&["a.log", "b.log", "--output-dir", "out"])
         .json();
     let [first, second] = [0, 1].map(|run| format!("out/{}", runs["runs"][run]["run_id"].as_str().unwrap()));
     let notes = format!("{second}/notes.txt");
     sandbox.write(&notes, "mine").write("out/.run-1-0000.partial/.hound-owned", "");
 
-    sandbox.run(&["clean", "--out", "out"]).assert_fails(2, "--yes");
+    sandbox.run(&["clean", "--output-dir", "out"]).assert_fails(2, "--yes");
     assert!(sandbox.path(&first).exists());
-    sandbox.run(&["clean", "--out", "out", "--yes"]).assert_fails(0, "files that are not Hound's");
+    sandbox.run(&["clean", "--output-dir", "out", "--yes"]).assert_fails(0, "files that are not Hound's");
     assert!(mine.into_iter().chain([notes.as_str()]).all(|name| sandbox.path(name).exists()));
     let gone = [first, format!("{second}/report.json"), "out/.run-1-0000.partial".to_owned()];
     assert!(gone.iter().all(|name| !sandbox.path(name).exists()));

@@ -40,7 +40,9 @@ fn run_in_console(tmux: &Tmux, command: &str) {
 #[test]
 fn without_a_terminal_the_console_says_so_and_hound_alone_prints_help() {
     let sandbox = Sandbox::new();
-    sandbox.run(&["tui", "--online", "--jobs", "2", "--out", "x"]).assert_fails(2, "needs a terminal");
+    sandbox
+        .run(&["console", "--online", "--jobs", "2", "--output-dir", "x"])
+        .assert_fails(2, "needs a terminal");
     sandbox.run(&["console", "--logs", "absent"]).assert_fails(2, "absent: --logs is no file or folder");
     sandbox.run(&[]).assert_fails(2, "Usage: hound <COMMAND>");
 }

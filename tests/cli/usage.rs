@@ -82,3 +82,17 @@ fn the_markdown_report_lists_what_it_cites_and_says_nothing_twice() {
     }
     assert!(page.contains("**Rerun:**") && !page.contains("Checks to run"), "{page}");
 }
+
+#[test]
+fn verbose_tells_of_each_stage_without_secrets() {
+    let (sandbox, token) = (Sandbox::new(), format!("ghp_{}", "aB3dE6".repeat(6)));
+    let log = format!("{token}.log");
+    sandbox.write(&log, crate::support::RED_LOG);
+    let quiet = sandbox.run(&["analyze", &log]);
+    let verbose = sandbox.run(&["analyze", &log, "-v"]);
+    assert_eq!((quiet.code, verbose.code, quiet.stderr.as_str()), (1, 1, ""));
+    for said in ["gather took", "judge took", "kind=compilation_error line=3", "[REDACTED:"] {
+        assert!(verbose.stderr.contains(said), "{said}: {verbose:?}");
+    }
+    assert!(!verbose.stderr.contains(&token));
+}

@@ -32,7 +32,7 @@ fn the_base_comes_from_the_flag_the_context_file_or_ci() {
     );
     sandbox.write("job.json", json!({ "run": { "base_sha": last } }).to_string());
     assert_eq!(base(&[], &request), ("context_file".into(), last));
-    assert_eq!(base(&["--baseline", "main"], &request), ("flag".into(), main));
+    assert_eq!(base(&["--baseline-ref", "main"], &request), ("flag".into(), main));
     assert!(notes(&repository.report(&["--baseline-ref", "gone"])).contains("git fetch origin gone"));
 }
 

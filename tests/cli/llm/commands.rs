@@ -6,7 +6,7 @@ use crate::provider::{PROVIDERS, key};
 #[test]
 fn providers_are_listed_with_where_their_key_is_and_never_the_key() {
     let bench = Bench::agreeable();
-    let listed = bench.run(&["list-providers", "--json"]).json();
+    let listed = bench.run(&["providers", "--json"]).json();
     assert_eq!(listed.as_array().unwrap().len(), PROVIDERS.len());
     assert!(listed[0]["key_source"] == "OPENAI_API_KEY" && listed[1]["key_source"].is_null());
     let table = bench.run(&["providers"]).stdout;

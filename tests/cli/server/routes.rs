@@ -190,8 +190,8 @@ fn bad_settings_stop_the_server_before_it_listens() {
         memory.run(&format!("server --port 0 --token t {flags}")).assert_fails(code, complaint);
     }
     let mut command = memory.command("serve --port 0");
-    command.env("TH_SERVER_TOKEN", "t").env("TH_SERVER_WORKERS", "many");
-    Ran::of(command, b"").assert_fails(2, "TH_SERVER_WORKERS must be");
+    command.env("HOUND_SERVER_TOKEN", "t").env("HOUND_SERVER_WORKERS", "many");
+    Ran::of(command, b"").assert_fails(2, "HOUND_SERVER_WORKERS must be");
 }
 
 #[test]
