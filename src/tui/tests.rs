@@ -132,7 +132,7 @@ fn it_opens_on_the_failures_grouped_by_cause() {
     console.expect("", &[summary, "› ✗ compilation_error", "×2", "✓ no failure", "a.log, b.log", "q quit"]);
     console.expect("j", &["› ✗ test_failure", "17 ┃ E       assert 990 == 900"]);
     console.expect("\n", &["[Overview]", "rerun     pytest tests/test_cart.py::test_discount"]);
-    console.expect("\t", &["[Report]", "test_failure: tests/test_cart.py::test_discount", "Fix: "]);
+    console.expect("\t", &["[Report]", "test_failure: tests/test_cart.py::test_discount", "line 17"]);
     console.expect("t", &["[Ticket]", "[tests] tests/test_cart.py::test_discount"]);
     console.expect("c", &["[Context]", "severity", "medium"]);
     console.expect("x", &["[3 Run]", "Run: pytest tests/test_cart.py::test_discount"]);

@@ -232,6 +232,9 @@ fn a_projects_files_go_to_its_top_and_name_no_path_of_this_machine() {
 fn harnesses_are_found_by_their_programs_and_folders_wherever_those_are() {
     let sandbox = Sandbox::new();
     sandbox.write("bin/agy", "").write("moved/codex/a", "").write("moved/claude/a", "");
+    #[cfg(unix)]
+    std::fs::set_permissions(sandbox.path("bin/agy"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
+        .unwrap();
     let run = |args: &[&str]| {
         let mut command = sandbox.command(&[&["integrations"], args].concat());
         command.env("PATH", sandbox.path("bin")).env("CODEX_HOME", sandbox.path("moved/codex"));

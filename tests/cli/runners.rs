@@ -178,9 +178,9 @@ fn a_log_that_is_printed_after_the_failure_is_searched() {
 }
 
 #[test]
-fn advice_does_not_ask_to_run_an_action_or_a_comment_locally() {
+fn an_actions_own_error_gets_advice_and_a_scripts_gets_none() {
     let action = "##[group]Run shop/labels@v2\nwith:\n##[endgroup]\n##[error]Add a label to this change\n";
     assert!(failure(action)["fix"].as_str().unwrap().starts_with("The action shop/labels reports this."));
     let script = github_step("# check the cart\n./check", &format!("the cart is broken\n{GITHUB_EXIT}"));
-    assert!(failure(&script)["fix"].as_str().unwrap().contains("run the step's script locally"));
+    assert_eq!(failure(&script)["fix"], "");
 }

@@ -44,7 +44,7 @@ fn without_a_terminal_the_console_says_so_and_hound_alone_prints_help() {
         .run(&["console", "--online", "--jobs", "2", "--output-dir", "x"])
         .assert_fails(2, "needs a terminal");
     sandbox.run(&["console", "--logs", "absent"]).assert_fails(2, "absent: --logs is no file or folder");
-    sandbox.run(&[]).assert_fails(2, "Usage: hound <COMMAND>");
+    sandbox.run(&[]).assert_fails(2, "Usage: hound [OPTIONS] <COMMAND>");
 }
 
 #[test]

@@ -189,7 +189,7 @@ fn a_suspect_that_is_cleared_gives_way_to_the_culprit() {
     let case = Case::of(&sandbox, &repository);
     assert_eq!(case.stored()["context"]["suspects"][0]["commit"], innocent);
     case.verify(&[], CHECK, "confirmed");
-    let expected = json!([{"commit": culprit, "summary": "Break it", "reasons": ["brought the failure in"]}]);
+    let expected = json!([{"commit": culprit, "summary": "Break it", "reasons": ["brought the failure in"], "confidence": "high"}]);
     assert_eq!(case.stored()["context"]["suspects"], expected);
 
     let mut mistyped = sandbox.command(&["verify", case.report.to_str().unwrap(), "--", "./absent"]);

@@ -56,9 +56,14 @@ impl Report {
         }
     }
 
-    /// What to do about the main failure.
+    /// What to do about the main failure. Empty where the error says all that there is to say.
     pub fn fix(&self) -> &str {
-        if self.failure.fix.is_empty() { &self.root_cause.fix_suggestion } else { &self.failure.fix }
+        if self.is_hound_tracers() { &self.root_cause.fix_suggestion } else { &self.failure.fix }
+    }
+
+    /// Hound Tracer's reports name no version of Hound, and have their advice only in `root_cause`.
+    pub fn is_hound_tracers(&self) -> bool {
+        self.meta.hound_version.is_empty() && self.failure.fix.is_empty()
     }
 }
 

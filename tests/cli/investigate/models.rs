@@ -16,7 +16,6 @@ fn lanes_and_validators_never_see_each_others_text() {
     let sandbox = Sandbox::new();
     let (project, provider) = (Project::new(&sandbox, STORY), models(diligent));
     let inquiry = project.ask(&provider, &TWO[..2], 0);
-    let advice = sandbox.analyze(&["job.log"]).report()["failure"]["fix"].take();
     let marks = regex::Regex::new(r"(PRIVATE|CLAIM|VOTE)-([a-z-]+)").unwrap();
     let mut own_marks = 0;
     for asked in provider.asked() {
@@ -28,10 +27,7 @@ fn lanes_and_validators_never_see_each_others_text() {
         }
         if is_hunter {
             let is_informed = lane(&asked).ends_with("informed");
-            assert_eq!(
-                [asked.user.contains(text(&advice)), asked.user.contains("The cause is")],
-                [is_informed; 2]
-            );
+            assert_eq!(asked.user.contains("The cause is"), is_informed);
         }
         assert!(
             role(&asked) != Role::Strategist || !asked.user.contains("quantize"),

@@ -67,7 +67,8 @@ fn what_ignores_the_signal_is_killed_after_the_grace_period() {
 #[test]
 fn without_a_grace_period_a_command_may_take_its_time_to_clean_up() {
     let sandbox = Sandbox::new();
-    let script = "exec 2>/dev/null; trap 'sleep 6; echo cleaned; exit 9' TERM; cat ready -";
+    let script =
+        "exec 2>/dev/null; trap 'sleep 6; echo cleaned; exit 9' TERM; cat ready; while :; do sleep 0.1; done";
     let (child, _alive) = start_ready(sandbox.write("ready", "ready\n"), &[], script);
     child.signal(Signal::SIGTERM);
     let ran = finished(child);

@@ -187,7 +187,7 @@ fn bad_settings_stop_the_server_before_it_listens() {
         ("--output-dir file", 3, "cannot write"),
         ("--state .", 3, "is not a file"),
     ] {
-        memory.run(&format!("server --port 0 --token t {flags}")).assert_fails(code, complaint);
+        memory.run(&format!("serve --port 0 --token t {flags}")).assert_fails(code, complaint);
     }
     let mut command = memory.command("serve --port 0");
     command.env("HOUND_SERVER_TOKEN", "t").env("HOUND_SERVER_WORKERS", "many");

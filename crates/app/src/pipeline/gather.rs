@@ -10,7 +10,7 @@ use std::thread;
 
 use hound_context::forge::is_url;
 use hound_context::sidecar;
-use hound_engine::{Baseline, Engine, Log, Part, reconcile_reports};
+use hound_engine::{Log, Part, reconcile_reports};
 use hound_ingest::{self as ingest, Input, InputError, Rejected, Skip};
 use hound_util::sync::lock;
 use tracing::debug;
@@ -70,18 +70,15 @@ pub struct Problems {
 impl Pipeline<'_> {
     pub(super) fn gather(&self, progress: &Progress) -> Gathered {
         let (request, engine, baseline) = (self.request, &self.engine, self.baseline.as_ref());
-        let mut gathered = gather_local(request, engine, baseline, progress);
+        let mut gathered = gather_local(self, progress);
         self.remote.read(request, engine, baseline, progress, &mut gathered);
         Gathered { settings: self.settings.clone(), ..gathered }
     }
 }
 
-fn gather_local(
-    request: &Request,
-    engine: &Engine,
-    baseline: Option<&Baseline>,
-    progress: &Progress,
-) -> Gathered {
+fn gather_local(pipeline: &Pipeline, progress: &Progress) -> Gathered {
+    let (request, engine, baseline) = (pipeline.request, &pipeline.engine, pipeline.baseline.as_ref());
+    let is_traced = pipeline.settings.is_traced;
     let local: Vec<_> = request.paths.iter().filter(|path| !is_url(path)).cloned().collect();
     let mut discoveries = ingest::discover_within(&local, !request.is_batch);
     if let Some(root) = &request.unnamed_root {
@@ -101,7 +98,7 @@ fn gather_local(
 
     let results = in_parallel(inputs, request.jobs, |(at, input): (usize, Input)| {
         let (name, path) = (input.name.clone(), input.path().map(PathBuf::from));
-        let mut trace = request.state.is_some().then(Trace::default);
+        let mut trace = is_traced.then(Trace::default);
         let read = || {
             let (opened, exit) = captured::open(input, &progress.read, trace.as_mut())?;
             read::read(opened, Log { name: &name, exit: exit.as_ref(), baseline }, engine, trace.as_mut())

@@ -46,7 +46,9 @@ pub fn analyze(request: &Request, config: &Config, progress: &Progress) -> anyho
 
 /// Like [`analyze`], and also gives what was read, so that a gate need not read it again.
 pub fn analyze_for_gate(request: &Request, config: &Config) -> anyhow::Result<(Analyzed, Gathered)> {
-    let (pipeline, progress) = (Pipeline::new(Goal::Store, request, config)?, Progress::default());
+    let (mut pipeline, progress) = (Pipeline::new(Goal::Store, request, config)?, Progress::default());
+    // The gate reads the history even if the analysis does not.
+    pipeline.settings.is_traced = true;
     let gathered = timed("gather", || pipeline.gather(&progress));
     let for_gate = gathered.copy_for_gate();
     Ok((pipeline.finish(gathered, &progress), for_gate))

@@ -32,7 +32,8 @@ pub struct ReadingSettings {
     rules: Vec<String>,
     secret_patterns: Vec<String>,
     has_baseline: bool,
-    is_traced: bool,
+    /// What the store needs of each input is kept.
+    pub is_traced: bool,
 }
 
 pub struct Pipeline<'a> {

@@ -43,7 +43,7 @@ mod tests {
     use super::*;
     use crate::render::samples::failed;
 
-    const OF_A_TEST: &str = "Start at test_cart.py:4: mend the code, or the test.";
+    const OF_A_TEST: &str = "Update the snapshot.";
 
     fn suspecting(changed: Option<(&str, u32)>, advice: &str) -> Report {
         let place = |(file, line): (&str, u32)| Location {
@@ -61,9 +61,7 @@ mod tests {
     #[test]
     fn a_changed_line_comes_before_the_symptom() {
         for (advice, rest) in [
-            (OF_A_TEST, ": mend the code, or the test."),
-            ("Mend the code behind test_cart.py:4, or the test.", ": mend the code, or the test."),
-            ("A fixture failed. Start at conftest.py:9.", ". A fixture failed. Then see conftest.py:9."),
+            ("", ": mend the code, or the test if the new behaviour is intended."),
             ("Run it by itself.", ". Run it by itself."),
         ] {
             let report = suspecting(Some(("tax.py", 2)), advice);
@@ -87,6 +85,6 @@ mod tests {
     fn a_culprit_leads_even_without_a_line() {
         let mut report = suspecting(None, OF_A_TEST);
         report.verification = Some(Verification { outcome: Proof::Confirmed, ..Verification::default() });
-        assert_eq!(fix(&report), "Start at what 5df2b85 changed: mend the code, or the test.");
+        assert_eq!(fix(&report), "Start at what 5df2b85 changed. Update the snapshot.");
     }
 }

@@ -18,7 +18,7 @@ pub fn with_ticket(report: &Redacted<Report>) -> Redacted<Report> {
     report.map(|report| {
         let mut whole = Report { ticket: ticket(report), ..report.clone() };
         // Otherwise the suggestion is a model's, or Hound Tracer's.
-        if report.meta.engine != Engine::Llm && !report.failure.fix.is_empty() {
+        if report.meta.engine != Engine::Llm && !report.is_hound_tracers() {
             whole.root_cause.fix_suggestion = advice::fix(report).into_owned();
         }
         whole

@@ -32,46 +32,17 @@ fn stage_of_step(step: &str) -> Stage {
     }
 }
 
-/// `place` is a file and line, `step` the failing step's name.
-pub fn fix(kind: Kind, place: Option<&str>, test: Option<&str>, step: Option<&str>) -> String {
-    let rerun = match step {
-        Some(step) if is_action(step) => "rerun the job".to_owned(),
-        Some(step) if is_script_fragment(step) => "run the step's script locally".to_owned(),
-        Some(step) => format!("run the step \"{step}\" locally"),
-        None => "run the command locally".to_owned(),
-    };
-    let action = step.filter(|step| is_action(step)).and_then(|step| step.split('@').next());
-    match (kind, place, test) {
-        (_, Some(place), Some(_)) => {
-            format!("Start at {place}: mend the code, or the test if the new behaviour is intended.")
-        }
-        (_, None, Some(test)) => format!("Run {test} by itself, and mend the code or the test."),
-        (Kind::RuntimeError | Kind::Crash, Some(place), _) => {
-            format!("Start at {place}, the project's innermost frame.")
-        }
-        (_, Some(place), _) => format!("Mend what is reported at {place}, then {rerun} to check."),
-        (Kind::Unknown | Kind::RuntimeError, ..) if let Some(action) = action => {
-            format!(
-                "The action {action} reports this. Meet what it asks, or check its inputs in the workflow."
-            )
-        }
-        (Kind::Unknown, ..) => {
-            format!("No rule knows this message. Read the lines shown, and {rerun} to see more.")
-        }
-        _ => format!("Mend what the lines shown report, then {rerun} to check."),
-    }
+/// For a failure whose rule has no advice. Most errors say all that there is to say, and get none.
+pub fn fix(kind: Kind, step: Option<&str>) -> Option<String> {
+    let action = step.filter(|step| is_action(step))?.split('@').next()?;
+    matches!(kind, Kind::Unknown | Kind::RuntimeError).then(|| {
+        format!("The action {action} reports this. Meet what it asks, or check its inputs in the workflow.")
+    })
 }
 
 /// `owner/repository@ref`
 fn is_action(step: &str) -> bool {
     !step.contains(' ') && step.split_once('@').is_some_and(|(name, _)| name.contains('/'))
-}
-
-/// A step without a name goes by the first line of its script, which may not be what it runs.
-fn is_script_fragment(step: &str) -> bool {
-    let first = step.split_whitespace().next().unwrap_or_default();
-    let prepares = ["if", "for", "while", "set", "echo", "export", "cd", "cat", "mkdir", "source"];
-    prepares.contains(&first) || first.starts_with('#') || step.ends_with(['\\', '…'])
 }
 
 /// What a shell or a runner means by an exit code, where it means more than "failed".

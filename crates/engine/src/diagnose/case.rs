@@ -55,8 +55,7 @@ pub fn diagnose(case: &TestCase, report: NamedReport, rules: &RuleSet, redactor:
     let by_tool =
         cause.test.as_ref().and_then(|test| rerun::command(test, case, report.path, report.file.format));
     failure.rerun = by_tool.or(failure.rerun);
-    let mut failure =
-        failures::finish(failure, cause.values.get("where"), cause.test.as_ref().map(TestName::title));
+    let mut failure = failures::finish(failure, cause.test.is_some());
     if failure.stage == Stage::Unknown {
         failure.stage = Stage::Test;
     }

@@ -79,14 +79,14 @@ pub fn describe(incident: &CauseGroup, runners_up: &[Candidate], redactor: &mut 
     if cause.block.strength <= Strength::Possible && cause.block.condition.is_none() {
         blame_exit_code(&mut failure, candidate.step);
     }
-    finish(failure, cause.values.get("where"), cause.test.as_ref().map(|test| test.title()))
+    finish(failure, cause.test.is_some())
 }
 
-pub fn finish(mut failure: Failure, place: Option<&String>, test: Option<String>) -> Failure {
+pub fn finish(mut failure: Failure, in_test: bool) -> Failure {
     let step = failure.step.as_deref();
-    failure.stage = advice::stage(failure.kind, test.is_some(), step.unwrap_or_default());
-    if failure.fix.is_empty() {
-        failure.fix = advice::fix(failure.kind, place.map(String::as_str), test.as_deref(), step);
+    failure.stage = advice::stage(failure.kind, in_test, step.unwrap_or_default());
+    if failure.fix.is_empty() && failure.location.is_none() && !in_test {
+        failure.fix = advice::fix(failure.kind, step).unwrap_or_default();
     }
     // A report may break a line anywhere: in the name of a test, a suite, a file or a rule.
     let lines = failure.summary.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());

@@ -47,7 +47,7 @@ pub fn diagnose(finding: &Finding, redactor: &mut Redactor) -> Found {
         ..Failure::default()
     };
     let reason = "the tool reports it as an error that nobody has waived";
-    Found { failure: failures::finish(failure, None, None), retry: false, score: 0.9, reason }
+    Found { failure: failures::finish(failure, false), retry: false, score: 0.9, reason }
 }
 
 fn fix(finding: &Finding, place: Option<&str>) -> String {

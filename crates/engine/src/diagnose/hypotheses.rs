@@ -71,7 +71,8 @@ impl<'a> AnalysisBuilder<'a> {
     ) {
         let first = self.analysis.hypotheses.is_empty();
         let rerun = failure.rerun.iter().map(|command| format!("Repeat it with: {command}"));
-        let checks: Vec<String> = rerun.chain([failure.fix.clone()]).collect();
+        let checks: Vec<String> =
+            rerun.chain(Some(failure.fix.clone()).filter(|fix| !fix.is_empty())).collect();
         if first {
             self.analysis.recommended_checks.splice(0..0, checks.clone());
         }

@@ -55,7 +55,7 @@ pub fn describe(step: Option<&Step>, artifact: &str, redactor: &mut Redactor) ->
         failure.fix = cause.fix().unwrap_or_default();
     }
     blame_exit_code(&mut failure, step);
-    finish(failure, None, None)
+    finish(failure, false)
 }
 
 /// The script's last line that does something.

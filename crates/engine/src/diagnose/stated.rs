@@ -52,7 +52,7 @@ pub fn with_stated(
         count: 1,
         ..Failure::default()
     };
-    let mut failure = finish(failure, None, None);
+    let mut failure = finish(failure, false);
 
     let mut builder = AnalysisBuilder::new("ci_service", artifact);
     let supporting = builder.failure(&failure);

@@ -220,7 +220,6 @@ mod tests {
         let mut ids = HashSet::new();
         let mut problems = Vec::new();
         for rule in rules.iter() {
-            let advises = rule.fix.is_some() || rule.generic || !rule.role.is_candidate();
             let checks = [
                 (ids.insert(&rule.id), "its id is taken".to_owned()),
                 (
@@ -228,7 +227,6 @@ mod tests {
                     "has no literal, so it would run on every line".to_owned(),
                 ),
                 (!rule.matches.is_empty() && !rule.rejects.is_empty(), "lacks examples".to_owned()),
-                (advises, "has no fix".to_owned()),
             ];
             let failed = checks.into_iter().filter(|(holds, _)| !holds).map(|(_, problem)| problem);
             for problem in failed.chain(load::validate(rule).err()) {

@@ -264,7 +264,7 @@ mod tests {
 
     #[test]
     fn fixed_words_count_in_any_letter_case() {
-        let text = "Version: 1\nRULES: {New_Failure: Block, SARIF_ERROR: {Decision: WARN, Scope: Changed_Lines}}\n\
+        let text = "Version: 1\nRULES: {New_Failure: Block, SARIF_ERROR: {Outcome: WARN, Scope: Changed_Lines}}\n\
             Environments: {Prod: {Flaky: BLOCK}}";
         let policy = Policy::parse(text, "prod").unwrap();
         assert_eq!([policy.new_failure, policy.flaky], [Decision::Block; 2]);

@@ -31,8 +31,7 @@ pub fn merge(report: &mut Report, checked: &Checked) {
     if leads {
         report.root_cause.hypothesis.clone_from(&lead.statement);
         report.root_cause.evidence = lead.citations.iter().map(|citation| citation.quote.clone()).collect();
-        // Without a fix of the rules' own, this one would be shown as theirs.
-        if !lead.fix.is_empty() && !report.failure.fix.is_empty() {
+        if !lead.fix.is_empty() {
             report.root_cause.fix_suggestion.clone_from(&lead.fix);
         }
     }
