@@ -4,6 +4,7 @@
 //! so it happens here. At run time a rule is read only once a line holds one of its literals.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
@@ -39,9 +40,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
     paths.sort();
 
+    let tested = fs::read_to_string(Path::new(RULES).join("tested.txt"))?;
+    let tested: HashSet<&str> = tested.lines().collect();
     let mut rules = Vec::new();
     for path in &paths {
-        rules.extend(read(path).map_err(|error| format!("{}: {error}", path.display()))?);
+        rules.extend(read(path, &tested).map_err(|error| format!("{}: {error}", path.display()))?);
     }
     rules.sort_by_key(|(spec, _)| Reverse(spec.precedence()));
     let mut index = String::from("&[\n");
@@ -61,13 +64,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Each rule of the file, parsed and as the JSON of a `Rule`.
-fn read(path: &Path) -> Result<Vec<(spec::RuleSpec, String)>, Box<dyn Error>> {
+fn read(path: &Path, tested: &HashSet<&str>) -> Result<Vec<(spec::RuleSpec, String)>, Box<dyn Error>> {
     let text = fs::read_to_string(path)?;
     let file = format!("rules/{}", path.file_name().unwrap_or_default().display());
     let mut rules = Vec::new();
     for rule in toml::from_str::<RuleFile>(&text)?.rule {
         let line = text[..rule.span().start].matches('\n').count() + 1;
-        let json = json!({ "spec": rule.get_ref(), "file": file, "line": line }).to_string();
+        let is_tested =
+            rule.get_ref().get("id").and_then(|id| id.as_str()).is_some_and(|id| tested.contains(id));
+        let json =
+            json!({ "spec": rule.get_ref(), "file": file, "line": line, "is_tested": is_tested }).to_string();
         rules.push((rule.into_inner().try_into().map_err(|error| format!("line {line}: {error}"))?, json));
     }
     Ok(rules)

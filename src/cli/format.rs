@@ -1,4 +1,4 @@
-//! `--format`, `--max-bytes` and `--output`.
+//! `--format`, `--max-bytes`, `--explain` and `--output`.
 
 use std::io;
 use std::path::PathBuf;
@@ -39,6 +39,10 @@ pub struct FormatArgs {
     #[arg(long, value_name = "N", value_parser = at_least(MIN_DIGEST_BYTES))]
     max_bytes: Option<usize>,
 
+    /// Also print the lines that could be the cause, with the signals that ranked them
+    #[arg(long)]
+    explain: bool,
+
     /// Write to this file instead of standard output
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -49,6 +53,10 @@ impl FormatArgs {
         ensure!(
             self.max_bytes.is_none() || self.format == Format::Digest,
             "--max-bytes needs --format digest"
+        );
+        ensure!(
+            !self.explain || self.format == Format::Text,
+            "--explain is for --format text; JSON has analysis.candidates"
         );
         Ok(())
     }
@@ -66,6 +74,7 @@ impl FormatArgs {
             Format::Markdown => render::markdown(runs),
             Format::Digest => render::digest(runs, self.max_bytes.unwrap_or(DEFAULT_DIGEST_BYTES)),
         };
+        let text = if self.explain { text + &render::ranking(runs) } else { text };
         file.map_or_else(|| console::print(&text), |path| console::write_file(path, &text))
     }
 }

@@ -58,6 +58,108 @@ fn timestamps_and_prefixes_change_neither_line_nor_fingerprint() {
 }
 
 #[test]
+fn a_nested_failure_has_its_stream_and_its_chain_from_the_cause_outwards() {
+    let failure = report(fixture("nested/turbo-in-concurrently"))["failure"].take();
+    assert_eq!(failure["stream"], "@shop/cart:check");
+    let chain: Vec<_> =
+        failure["chain"].as_array().unwrap().iter().map(|link| link["text"].as_str().unwrap()).collect();
+    assert!(chain[0].contains("TS2322") && chain[1].starts_with("npm error Lifecycle script"), "{chain:#?}");
+    assert!(chain.last().unwrap().ends_with("exited with code 2"), "{chain:#?}");
+    assert_eq!(failure["others"], serde_json::json!([]));
+}
+
+#[test]
+fn a_place_is_resolved_in_its_streams_folder() {
+    let sandbox = Sandbox::new();
+    let repository = crate::repository::Repository::init(&sandbox, "shop", &[]);
+    for (folder, name) in [("basket", "@shop/cart"), ("cart", "@shop/stock")] {
+        repository.write(&format!("packages/{folder}/package.json"), &format!(r#"{{"name": "{name}"}}"#));
+        repository
+            .write(&format!("packages/{folder}/src/index.ts"), "export function total() {\n  return 1;\n}\n");
+    }
+    repository.commit("Start");
+    sandbox.write("job.log", fixture("nested/turbo-in-concurrently"));
+    let report = sandbox.analyze(&["job.log", "--repo-dir", "shop"]).report();
+    assert_eq!(report["failure"]["location"]["repo_path"], "packages/basket/src/index.ts");
+}
+
+#[test]
+fn a_test_whose_child_failed_gets_what_the_child_printed() {
+    let failure = report(fixture("nested/pytest-child-captured"))["failure"].take();
+    assert!(failure["summary"].as_str().unwrap().contains("test_builds: cart.c:2"), "{failure:#}");
+    assert!(failure["chain"][1]["text"].as_str().unwrap().contains("CalledProcessError"), "{failure:#}");
+    assert_eq!(failure["failed_tests"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_task_that_fails_beside_another_is_listed_whatever_it_printed() {
+    let log = "[cart] src/cart.c:3:1: error: unknown type name 'money'\n[stock] weighing\n[cart]   money total;\n\
+               [stock] the parcel is 3 g over\n[cart] make exited with code 2\n[stock] ./weigh exited with code 1\n";
+    let failure = report(log)["failure"].take();
+    assert_eq!([&failure["stream"], &failure["others"][0]["message"]], ["cart", "the parcel is 3 g over"]);
+}
+
+#[test]
+fn a_job_that_was_cancelled_yields_to_the_one_that_failed() {
+    let job = |end: &str| {
+        format!(
+            "Current runner version: '2.330.0'\n##[group]Run ./ci\n./ci\nshell: sh\n##[endgroup]\n{end}\nCleaning up orphan processes\n"
+        )
+    };
+    let failed = job("the parcel is 3 g over\n##[error]Process completed with exit code 1.");
+    let failure =
+        report(job("Error: no cache\n##[error]The operation was canceled.") + &failed)["failure"].take();
+    assert_eq!(failure["message"], "the parcel is 3 g over");
+    assert_eq!(failure["chain"][2]["text"], "The operation was canceled.");
+}
+
+#[test]
+fn an_error_that_the_script_expected_explains_nothing() {
+    let log = "Error: version 1.4.1 is not in the registry\nProceeding with the upload\nupload of cart.tgz refused\n\
+               ./publish exited with code 1\n";
+    assert_eq!(report(log)["failure"]["line"], 3);
+}
+
+#[test]
+fn explain_adds_up_each_candidates_signals() {
+    let sandbox = Sandbox::new();
+    sandbox.write("job.log", fixture("nested/pytest-child-captured"));
+    let ran = sandbox.run(&["analyze", "job.log", "--explain"]);
+    assert!(
+        ran.stdout.contains("Candidates in job.log") && ran.stdout.contains("captured_output: "),
+        "{}",
+        ran.stdout
+    );
+    for candidate in sandbox.analyze(&["job.log"]).report()["analysis"]["candidates"].as_array().unwrap() {
+        let points =
+            candidate["signals"].as_array().unwrap().iter().map(|signal| signal["points"].as_i64().unwrap());
+        assert_eq!(candidate["score"], points.sum::<i64>());
+    }
+}
+
+#[test]
+fn a_stack_trace_amid_harmless_errors_is_found_and_a_warning_is_no_failure() {
+    let noise = |count: usize, level: &str| {
+        format!("{level} could not reach the metrics sink\nINFO done\n").repeat(count)
+    };
+    let trace =
+        "Traceback (most recent call last):\n  File \"/app/x.py\", line 3, in f\n    d[7]\nKeyError: 7\n";
+    let log = [
+        &noise(60, "ERROR"),
+        &noise(9000, "INFO"),
+        trace,
+        &noise(9000, "INFO"),
+        "./batch exited with code 1\n",
+    ]
+    .concat();
+    assert_eq!(report(log)["failure"]["message"], "KeyError: 7");
+    assert_eq!(
+        report("Installed six\nWARNING: this can result in broken permissions\n")["failure"]["kind"],
+        "none"
+    );
+}
+
+#[test]
 fn a_fingerprint_follows_the_cause_and_the_test() {
     let log = fixture("python/pytest-assertion");
     let key = |log: &str| report(log)["triage"]["dedup_key"].clone();

@@ -41,6 +41,9 @@ pub struct Analysis {
     pub evidence: Vec<Evidence>,
     /// Likeliest first.
     pub hypotheses: Vec<Hypothesis>,
+    /// The lines of the log that ranked highest, best first, each with the signals that make up its score.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub candidates: Vec<ScoredLine>,
     /// The run may have failures that are listed neither as such nor as failed tests.
     #[serde(skip)]
     pub partial: bool,
@@ -128,4 +131,25 @@ pub struct Certainty {
     /// 0 to 1.
     pub score: f64,
     pub reasons: Vec<String>,
+}
+
+/// A line that could be the cause.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ScoredLine {
+    pub line: u64,
+    pub text: String,
+    pub rule: Option<String>,
+    pub stream: Option<String>,
+    /// The sum of its signals' points.
+    pub score: i32,
+    pub signals: Vec<ScoredSignal>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ScoredSignal {
+    pub name: String,
+    pub points: i32,
+    pub reason: String,
 }

@@ -19,6 +19,9 @@ pub fn fingerprint_in(key: &str) -> &str {
 pub struct Failure {
     pub stage: Stage,
     pub kind: Kind,
+    /// No rule knows the message, and the kind comes from its words or from the step's name.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_kind_hinted: bool,
     /// One line that names the specifics.
     pub summary: String,
     /// The cause's line, cleaned and redacted.
@@ -32,6 +35,17 @@ pub struct Failure {
     pub runners_up: Vec<ExcerptLine>,
     /// The name of the step that failed.
     pub step: Option<String>,
+    /// The end of the step's script, where the runner echoed one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The task, package or service within the step that printed the cause, by the prefix of its lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stream: Option<String>,
+    /// The step's exit code, where the log or the wrapper gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The cause's line, then each notice that passed the failure on, from the innermost program to the job.
+    pub chain: Vec<ExcerptLine>,
     /// A command that repeats only this failure.
     pub rerun: Option<String>,
     /// The place in the project's files that the failure points at.
@@ -71,6 +85,11 @@ pub struct Failure {
 }
 
 impl Failure {
+    /// No rule says what kind of failure it is.
+    pub fn is_unrecognised(&self) -> bool {
+        self.kind == Kind::Unknown || self.is_kind_hinted
+    }
+
     /// `other` is a further diagnostic of the same list, which this one's excerpt has on it already.
     pub fn shows(&self, other: &Failure) -> bool {
         let is_diagnostic = |failure: &Failure| failure.failed_tests.is_empty() && failure.source.is_none();

@@ -36,6 +36,7 @@ use serde::Serialize;
 
 pub use context::Context;
 pub use environment::{SHORTEST_CREDENTIAL, secret_values};
+pub use find::names::is_name_of_secret;
 pub use placeholder::without_placeholders;
 #[cfg(unix)]
 pub use policy::Recipe;

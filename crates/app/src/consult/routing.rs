@@ -1,7 +1,7 @@
 //! Which failures are worth a model's time.
 
 use hound_context::config::Config;
-use hound_model::{Confidence, Kind, Report};
+use hound_model::{Confidence, Report};
 
 pub struct Routing {
     only_unsure: bool,
@@ -18,7 +18,7 @@ impl Routing {
     /// The `fallback_reason`, if the model is not to be asked.
     pub fn excuse(&self, report: &Report) -> Option<&'static str> {
         let kind = report.failure.kind;
-        let is_sure = report.root_cause.confidence == Confidence::High && kind != Kind::Unknown;
+        let is_sure = report.root_cause.confidence == Confidence::High && !report.failure.is_unrecognised();
         if report.triage.correction.is_some() {
             Some("reviewed_feedback")
         } else if (self.only_unsure && is_sure) || self.skipped_kinds.iter().any(|it| it == kind.as_str()) {

@@ -21,19 +21,24 @@ struct Detail {
     width: usize,
     /// The most tests, frames and jobs that are named.
     listed: usize,
+    /// The most failed tests that get a line each.
+    tests: usize,
 }
 
 const fn detail(excerpt_lines: usize, width: usize, listed: usize) -> Detail {
-    Detail { excerpt_lines, width, listed }
+    Detail { excerpt_lines, width, listed, tests: if listed < 5 { listed } else { usize::MAX } }
 }
 
 /// From least to most. Each failure climbs as far as the budget lets it.
-const LADDER: [Detail; 8] = [
+const LADDER: [Detail; 10] = [
     detail(0, 40, 0),
     detail(0, 160, 0),
     detail(1, 200, 0),
     detail(4, 200, 1),
     detail(8, 200, 3),
+    // For a run with more failed tests than there is room for.
+    Detail { tests: 5, ..detail(16, 240, 5) },
+    Detail { tests: 8, ..detail(usize::MAX, 240, 8) },
     detail(16, 240, 5),
     detail(usize::MAX, 240, 8),
     detail(usize::MAX, 1000, 25),
@@ -162,14 +167,37 @@ impl Entry<'_> {
         let mut facts = vec![
             ("corrected", correction.map(super::correction).unwrap_or_default()),
             ("step", failure.step.clone().unwrap_or_default()),
+            (
+                "command",
+                failure
+                    .command
+                    .clone()
+                    .filter(|command| Some(command) != failure.step.as_ref())
+                    .unwrap_or_default(),
+            ),
+            ("exit code", failure.exit_code.map(|code| code.to_string()).unwrap_or_default()),
+            ("stream", failure.stream.clone().unwrap_or_default()),
             ("source", excerpt::place(failure).unwrap_or_default()),
-            ("failed tests", some_of(&tests, detail.listed)),
             ("project frames", some_of(&frames, detail.listed)),
         ];
+        // The main failure lists the tests of the others too.
+        let listed = if self.incident.is_some() { detail.tests } else { detail.listed };
+        if tests.len() <= listed {
+            facts.extend(tests.into_iter().map(|test| ("failed test", test)));
+        } else {
+            facts.push(("failed tests", some_of(&tests, detail.listed)));
+        }
+        let notices = failure.chain.iter().skip(1).filter(|_| self.incident.is_some()).take(detail.listed);
+        facts.extend(notices.map(|link| ("led to", format!("{}| {}", link.line, link.text))));
         let mut fix = failure.fix.clone();
         if let Some(incident) = self.incident {
             let (report, triage) = (incident.report(), &incident.report().triage);
             facts.insert(0, ("since green", change::lead(report).unwrap_or_default().to_owned()));
+            let totals =
+                report.sources.iter().filter_map(|source| source.tests).max_by_key(|tests| tests.total);
+            facts.extend(totals.map(|it| {
+                ("totals", format!("{} failed, {} skipped, {} in all", it.failed, it.skipped, it.total))
+            }));
             facts.push(("same cause in", some_of(&incident.jobs()[1..], detail.listed)));
             facts.push(("confidence", report.root_cause.confidence.to_string()));
             if crate::render::history::shows_verdict(report) {

@@ -51,6 +51,24 @@ pub fn statement(failure: &Failure) -> &str {
     choices.into_iter().find(|text| !text.is_empty()).unwrap_or("the log does not say what failed")
 }
 
+/// The notices that passed the failure on, from the innermost, cut down to fit on a line.
+pub fn consequences(failure: &Failure) -> Option<String> {
+    const SHOWN: usize = 3;
+    const WIDTH: usize = 48;
+    let words = |link: &ExcerptLine| link.text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let mut notices: Vec<_> = failure
+        .chain
+        .iter()
+        .skip(1)
+        .map(|link| words(link).trim_matches(['=', '!', ' ']).to_owned())
+        .collect();
+    if notices.len() > SHOWN {
+        notices.splice(SHOWN - 1..notices.len() - 1, ["…".to_owned()]);
+    }
+    let notices: Vec<_> = notices.iter().map(|notice| super::escape::clip(notice, WIDTH)).collect();
+    (!notices.is_empty()).then(|| notices.join(" → "))
+}
+
 pub fn place(failure: &Failure) -> Option<String> {
     failure.location.as_ref().map(location)
 }

@@ -21,6 +21,7 @@ mod json;
 mod markdown;
 mod opinion;
 mod proof;
+mod ranking;
 #[cfg(test)]
 mod samples;
 pub mod slack;
@@ -42,6 +43,7 @@ pub use incident::incidents;
 pub use json::{envelope, json, schema};
 pub use markdown::markdown;
 pub use proof::{attempts, verification};
+pub use ranking::ranking;
 pub use terminal::terminal;
 pub use ticket::{ticket_file, with_ticket};
 

@@ -185,6 +185,12 @@ impl View {
         let report = incident.report();
         let (failure, triage) = (&report.failure, &report.triage);
         self.row("caution", &caution(report), YELLOW);
+        self.row("stream", failure.stream.as_deref().unwrap_or_default(), PLAIN);
+        self.labelled(
+            "led to",
+            excerpt::consequences(failure).map(|chain| self.fit(&chain, 2 + LABEL_WIDTH)),
+            PLAIN,
+        );
         self.diff(failure);
         self.tests(failure);
         self.others(incident);

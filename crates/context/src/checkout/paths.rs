@@ -93,6 +93,8 @@ pub struct Mapper<'a> {
     pub start: &'a str,
     /// The failure's own text, which may name the folder that the tool ran in.
     pub surroundings: &'a str,
+    /// The task, package or service that printed it, such as `@shop/cart:test`. Empty if none is named.
+    pub stream: &'a str,
 }
 
 impl<'a> Mapper<'a> {
@@ -107,6 +109,11 @@ impl<'a> Mapper<'a> {
             });
         }
         let folder = |path: &'a str| path.rsplitn(printed.shared(path) + 1, '/').nth(printed.shared(path));
+        for fits in
+            [Self::is_streams_package, Self::is_named_like_stream].iter().filter(|_| !self.stream.is_empty())
+        {
+            narrow(&mut candidates, |path| folder(path).is_some_and(|folder| fits(self, folder)));
+        }
         narrow(&mut candidates, |path| folder(path).is_some_and(|folder| self.names_folder(folder)));
         // A bare name is relative to wherever the tool was, but a path with folders rarely is by chance.
         if printed.parts.len() > 1 || printed.is_absolute || !self.start.is_empty() {
@@ -146,6 +153,25 @@ impl<'a> Mapper<'a> {
         let possible: Vec<_> = namesakes.filter(is_possible).collect();
         let most = possible.iter().map(|&(_, shared)| shared).max();
         possible.into_iter().filter(|&(_, shared)| Some(shared) == most).map(|(path, _)| path).collect()
+    }
+
+    /// Task runners label a line with the package's folder or its name.
+    fn is_streams_package(&self, folder: &str) -> bool {
+        let (name, manifest) = (self.stream_name(), self.snapshot.text(&format!("{folder}/package.json")));
+        let manifest =
+            manifest.and_then(|text| serde_json::from_str::<serde_json::Value>(&text.content).ok());
+        folder == name || manifest.is_some_and(|manifest| manifest["name"] == name)
+    }
+
+    /// Compose puts a number after the name of a service.
+    fn is_named_like_stream(&self, folder: &str) -> bool {
+        let name = file_name(self.stream_name());
+        let service = name.trim_end_matches(|char: char| char.is_ascii_digit()).strip_suffix(['-', '_']);
+        [Some(name), service].contains(&Some(file_name(folder)))
+    }
+
+    fn stream_name(&self) -> &str {
+        self.stream.split([':', '#', ' ']).next().unwrap_or_default()
     }
 
     fn names_folder(&self, folder: &str) -> bool {

@@ -58,7 +58,8 @@ pub fn locate(failure: &mut Failure, snapshot: &Snapshot, start: &str) -> Vec<Pl
         failure.step.iter().chain(&failure.rerun).chain(failure.failed_tests.iter().map(|test| &test.suite));
     let surroundings =
         around.map(String::as_str).chain(excerpt.iter().copied()).collect::<Vec<_>>().join("\n");
-    let mapper = Mapper { snapshot, start, surroundings: &surroundings.replace('\\', "/") };
+    let stream = failure.stream.clone().unwrap_or_default();
+    let mapper = Mapper { snapshot, start, surroundings: &surroundings.replace('\\', "/"), stream: &stream };
     let place = |path: &str, mention: Mention, role| Place {
         path: path.to_owned(),
         line: current_line(snapshot, path, mention),
@@ -126,7 +127,7 @@ pub fn locate(failure: &mut Failure, snapshot: &Snapshot, start: &str) -> Vec<Pl
 /// In `my cart.c:3: error`, only the repository can say whether `my` is part of the path.
 fn complete_spaced_path(failure: &mut Failure, snapshot: &Snapshot, start: &str) {
     const MAX_WORDS: usize = 3;
-    let mapper = Mapper { snapshot, start, surroundings: "" };
+    let mapper = Mapper { snapshot, start, surroundings: "", stream: "" };
     let is_tracked = |file: &&str| mapper.map(Mention { file, ..Mention::default() }).is_some();
     let Some(location) = failure.location.as_mut().filter(|location| !location.file.is_empty()) else {
         return;

@@ -2,7 +2,7 @@
 
 use hound_model::Kind;
 
-use super::rank::{Candidate, kind};
+use super::candidate::{Candidate, kind};
 use crate::rules::{Field, Item, Role, Strength};
 use crate::scan::{Block, Row};
 
@@ -11,20 +11,20 @@ const SHORTEST_NAME: usize = 8;
 
 /// Where among `ranked` the failure is described that `best` only names.
 pub fn description(ranked: &[Candidate], best: &Candidate) -> Option<usize> {
-    let mut in_step: Vec<_> = (0..ranked.len())
-        .filter(|&at| std::ptr::eq(ranked[at].step, best.step) && ranked[at].index != best.index)
+    let mut in_stream: Vec<_> = (0..ranked.len())
+        .filter(|&at| ranked[at].shares_stream(best) && ranked[at].index != best.index)
         .collect();
-    in_step.sort_by_key(|&at| ranked[at].index);
-    by_name(ranked, &in_step, best).or_else(|| by_position(ranked, &in_step, best))
+    in_stream.sort_by_key(|&at| ranked[at].index);
+    by_name(ranked, &in_stream, best).or_else(|| by_position(ranked, &in_stream, best))
 }
 
 /// For a tool without rules: the first telling block under the same name.
-fn by_name(ranked: &[Candidate], in_step: &[usize], best: &Candidate) -> Option<usize> {
+fn by_name(ranked: &[Candidate], in_stream: &[usize], best: &Candidate) -> Option<usize> {
     let mention = best.block;
     let is_bare = mention.headline == mention.anchor && mention.condition.is_none();
     mention.rule.filter(|rule| is_bare && rule.generic && !is_raised_here(mention))?;
     let name = name_in(mention.text(mention.anchor))?;
-    in_step.iter().copied().find(|&at| {
+    in_stream.iter().copied().find(|&at| {
         let other = ranked[at].block;
         let tells = other.rule != mention.rule || other.headline != other.anchor;
         let lines = other.surroundings.iter().chain(&other.lines);
@@ -55,15 +55,16 @@ fn name_in(line: &str) -> Option<&str> {
 }
 
 /// The first assertion or exception between a failed test's bare name and the verdict.
-fn by_position(ranked: &[Candidate], in_step: &[usize], best: &Candidate) -> Option<usize> {
+fn by_position(ranked: &[Candidate], in_stream: &[usize], best: &Candidate) -> Option<usize> {
     let test = best.block;
     let is_marked = test.lines.len() == 1 && test.rule.is_some_and(|rule| rule.item == Some(Item::Verdict));
     let is_bare =
         (test.role == Role::Test || is_marked) && test.headline == test.anchor && test.condition.is_none();
     let says_why = test.rule.is_some_and(|rule| rule.can_capture(Field::Pattern, "message"));
-    let later = || in_step.iter().copied().filter(|&at| ranked[at].index > best.index);
+    let later = || in_stream.iter().copied().filter(|&at| ranked[at].index > best.index);
     let described = |at: usize| {
-        ranked[at].block.role == Role::Test && ranked[at].block.headline != ranked[at].block.anchor
+        let block = ranked[at].block;
+        block.role == Role::Test && block.headline != block.anchor && block.strength == Strength::Certain
     };
     if !is_bare || says_why || later().any(described) {
         return None;
@@ -84,5 +85,5 @@ fn is_raised_here(block: &Block) -> bool {
 }
 
 fn is_raised(block: &Block) -> bool {
-    matches!(kind(block), Kind::TestFailure | Kind::RuntimeError | Kind::Crash)
+    matches!(kind(block), Kind::TestFailure | Kind::RuntimeError | Kind::Crash) || block.has_stack()
 }

@@ -3,8 +3,8 @@
 use hound_model::{ExcerptLine, FailedTest};
 use hound_util::text::start_of;
 
+use super::candidate::Candidate;
 use super::cause::Cause;
-use super::rank::Candidate;
 use crate::rules::{Role, Strength};
 use crate::scan::{Block, Row, frames, names_something};
 
@@ -62,12 +62,12 @@ pub fn siblings<'a>(candidate: &Candidate<'a>) -> impl Iterator<Item = &'a Block
         let same_burst = gap == 0 && block.strength >= first.strength.min(Strength::Possible);
         block.role.is_candidate() && !block.is_lead && (same_rule || same_burst)
     };
-    candidate.step.blocks[candidate.index + 1..].iter().take(MAX_LINES).take_while(alike)
+    candidate.stream.blocks[candidate.index + 1..].iter().take(MAX_LINES).take_while(alike)
 }
 
 /// The less sure the cause, the more a reader needs: what else it could be, what is around it, how the step ended.
 pub fn context<'a>(candidate: &Candidate<'a>, ranked: &[Candidate<'a>]) -> Vec<&'a [ExcerptLine]> {
-    let (block, step) = (candidate.block, candidate.step);
+    let (block, stream) = (candidate.block, candidate.stream);
     let sure = block.strength == Strength::Certain && candidate.is_confirmed();
     let known = sure || [block.rule, block.condition].into_iter().flatten().any(|rule| !rule.generic);
     let thin = candidate.strength() < Strength::Likely;
@@ -75,7 +75,7 @@ pub fn context<'a>(candidate: &Candidate<'a>, ranked: &[Candidate<'a>]) -> Vec<&
         // Beside a sure cause, more of the same and further failed tests are listed elsewhere.
         let same_story =
             other.block.rule == block.rule || (other.block.role, block.role) == (Role::Test, Role::Test);
-        let worth_a_line = !sure || !same_story || !std::ptr::eq(other.step, step);
+        let worth_a_line = !sure || !same_story || !other.shares_stream(candidate);
         worth_a_line
             && other.score >= candidate.score - RUNNER_UP_MARGIN
             && (thin || other.strength() > Strength::Faint)
@@ -90,15 +90,15 @@ pub fn context<'a>(candidate: &Candidate<'a>, ranked: &[Candidate<'a>]) -> Vec<&
     });
     let others = first_of_sort.take(1 + RUNNERS_UP).flat_map(|other| other.block.line(other.block.headline));
     let around = block.surroundings.iter().filter(|_| thin || !known);
-    let end = step.tail.iter().rev().take(if thin {
-        step.tail.len()
+    let end = stream.tail.iter().rev().take(if thin {
+        stream.tail.len()
     } else if known {
         0
     } else {
         4
     });
     let announces = |line: &ExcerptLine| {
-        step.blocks.iter().any(|block| block.role == Role::Wrapper && block.anchor == line.line)
+        stream.blocks.iter().any(|block| block.role == Role::Wrapper && block.anchor == line.line)
     };
     let lines = others.chain(around).chain(end).filter(|line| !announces(line));
     lines.chain(failed_command(candidate)).map(std::slice::from_ref).collect()
@@ -123,8 +123,8 @@ pub fn passed_over(ranked: &[Candidate], shown: &[ExcerptLine], tests: &[FailedT
     let mut sorts = Vec::new();
     let mut lines: Vec<_> =
         (ranked.iter().take(10 * MAX_PASSED_OVER).filter(|it| !it.is_familiar() && !repeats(it.block)))
-            .filter_map(|Candidate { block, step, .. }| {
-                let sort = (block.rule, std::ptr::from_ref(*step));
+            .filter_map(|Candidate { block, stream, .. }| {
+                let sort = (block.rule, std::ptr::from_ref(*stream));
                 sorts.push(sort);
                 let line = block.line(block.headline)?;
                 Some((sorts.iter().filter(|&&other| other == sort).count(), line))

@@ -4,10 +4,10 @@ use hound_model::{FailedTest, SHARED_DIGITS};
 use hound_redact::Redactor;
 use hound_util::text::start_of;
 
+use super::candidate::Candidate;
 use super::cause::{Cause, Distinct, captures, redacted};
 use super::gist::{self, Edition};
 use super::identity::{Identity, Namesakes};
-use super::rank::Candidate;
 use super::test_name::TestName;
 use crate::rules::{Field, Printer, Role};
 use crate::scan::Block;
@@ -72,7 +72,7 @@ fn name_from_verdict((candidate, cause): &mut Read, redactor: &mut Redactor) {
     let mut named = |block: &Block, name: &str| {
         captures(block.rule, &redacted(&block.lines, redactor), block.anchor).remove(name)
     };
-    let below = &candidate.step.blocks[candidate.index + 1..];
+    let below = &candidate.stream.blocks[candidate.index + 1..];
     if test.is_go()
         || (test.file.is_empty() && cause.block.rule.is_some_and(|rule| rule.printed_by == Some(Printer::Go)))
     {

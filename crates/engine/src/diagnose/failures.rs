@@ -4,11 +4,11 @@ use hound_model::{Failure, Frame, Kind};
 use hound_redact::Redactor;
 use hound_util::text::start_of;
 
+use super::candidate::Candidate;
 use super::cause::{Cause, captures, redacted};
-use super::excerpt::{context, excerpt, siblings};
-use super::rank::Candidate;
-use super::{advice, failed_tests, independent};
-use crate::rules::{Strength, template};
+use super::excerpt::{context, excerpt, shortened, siblings};
+use super::{advice, chain, failed_tests, independent, kind_hints};
+use crate::rules::{Role, Strength, template};
 use crate::scan::Step;
 
 const MAX_FRAMES: usize = 100;
@@ -31,7 +31,7 @@ pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<C
     chosen.insert(0, *winner);
     let mut read: Vec<_> =
         chosen.into_iter().map(|candidate| (candidate, Cause::read(candidate.block, redactor))).collect();
-    if let Some(mention) = winner.explains {
+    if let Some(mention) = winner.explains.filter(|mention| mention.role == Role::Test) {
         read[0].1.adopt_test(Cause::read(mention, redactor));
     }
 
@@ -46,8 +46,13 @@ pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<C
     incidents
 }
 
-/// `runners_up` are other candidates, best first, to show beside a cause that is in doubt.
-pub fn describe(incident: &CauseGroup, runners_up: &[Candidate], redactor: &mut Redactor) -> Failure {
+/// `runners_up` are other candidates, best first, to show beside a cause that is in doubt. `steps` are the log's.
+pub fn describe(
+    incident: &CauseGroup,
+    runners_up: &[Candidate],
+    steps: &[Step],
+    redactor: &mut Redactor,
+) -> Failure {
     let CauseGroup { candidate, causes, key } = incident;
     let cause = &causes[0];
     let step = step_name(candidate.step, redactor);
@@ -71,6 +76,10 @@ pub fn describe(incident: &CauseGroup, runners_up: &[Candidate], redactor: &mut 
         comparison: super::comparison::of(cause),
         failed_tests: causes.iter().filter_map(failed_tests::describe).collect(),
         step,
+        command: command(candidate.step, redactor),
+        stream: (!cause.block.label.is_empty()).then(|| redactor.scrub(&cause.block.label)),
+        exit_code: candidate.step.exit_code,
+        chain: shortened(redacted(&chain::of(candidate, steps), redactor)),
         ..Failure::default()
     };
     if cause.speaker.is_none_or(|rule| rule.generic) && cause.test.is_none() {
@@ -79,7 +88,9 @@ pub fn describe(incident: &CauseGroup, runners_up: &[Candidate], redactor: &mut 
     if cause.block.strength <= Strength::Possible && cause.block.condition.is_none() {
         blame_exit_code(&mut failure, candidate.step);
     }
-    finish(failure, cause.test.is_some())
+    let mut failure = finish(failure, cause.test.is_some());
+    kind_hints::apply(&mut failure);
+    failure
 }
 
 pub fn finish(mut failure: Failure, in_test: bool) -> Failure {
@@ -96,6 +107,11 @@ pub fn finish(mut failure: Failure, in_test: bool) -> Failure {
 
 pub fn step_name(step: &Step, redactor: &mut Redactor) -> Option<String> {
     (!step.name.is_empty()).then(|| start_of(&redactor.scrub(&step.name), 120))
+}
+
+pub fn command(step: &Step, redactor: &mut Redactor) -> Option<String> {
+    let lines: Vec<_> = redacted(&step.script, redactor).into_iter().map(|line| line.text).collect();
+    Some(start_of(lines.join("\n").trim(), MAX_MESSAGE_CHARS)).filter(|command| !command.is_empty())
 }
 
 /// Tools repeat a diagnostic in their summary, so places and tests are counted, not mentions.

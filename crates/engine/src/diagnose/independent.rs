@@ -16,8 +16,9 @@
 
 use hound_model::Kind;
 
+use super::candidate::{self, Candidate, same_family};
 use super::cause::captures;
-use super::rank::{self, Candidate, same_family};
+use super::rank::failure_of;
 use crate::rules::{Role, Strength};
 use crate::scan::Block;
 
@@ -36,41 +37,54 @@ pub fn of<'a>(ranked: &[Candidate<'a>]) -> Vec<Candidate<'a>> {
             listed.push(*candidate);
         }
     }
-    for step in steps_seen {
-        let of_step = |candidate: &&Candidate| std::ptr::eq(candidate.step, step);
-        let candidates: Vec<_> = ranked.iter().filter(of_step).copied().collect();
-        let mut known: Vec<_> = listed.iter().filter(of_step).copied().collect();
+    for stream in steps_seen.into_iter().flat_map(|step| &step.streams) {
+        let of_stream = |candidate: &&Candidate| std::ptr::eq(candidate.stream, stream);
+        let candidates: Vec<_> = ranked.iter().filter(of_stream).copied().collect();
+        let mut known: Vec<_> = listed.iter().filter(of_stream).copied().collect();
         let already = known.len();
+        // A task that failed beside the main one is a failure, whatever it printed.
+        let is_unlisted = |best: &&Candidate| {
+            let is_within = |other: &Candidate| other.shares_stream(best) || stream.encloses(other.stream);
+            !stream.path.is_empty() && failure_of(stream).is_some() && !listed.iter().any(is_within)
+        };
+        known.extend(candidates.first().filter(is_unlisted));
         add_unlisted(&candidates, &mut known);
         listed.extend(known.split_off(already));
     }
+    let is_explained = |block: &Block| {
+        block.is_messenger() && winner.explains.is_some_and(|notice| notice.anchor == block.anchor)
+    };
+    listed.retain(|candidate| !is_explained(candidate.block));
     listed.split_off(1)
 }
 
 /// A failure in its own right: a failed test, or a diagnostic that surely fails its tool.
 fn stands_alone(candidate: &Candidate, winner: &Candidate) -> bool {
     let block = candidate.block;
-    let in_failed_step = candidate.step.failed || std::ptr::eq(candidate.step, winner.step);
+    let in_failed_step = candidate.step.failed || candidate.shares_step(winner);
     let is_failed_test = block.role == Role::Test && block.strength >= Strength::Likely;
     // A linter's findings may be warnings, but one beside the main failure is as much of a failure as that.
     let is_listed_beside = block.strength >= winner.block.strength.max(Strength::Likely)
-        && crate::scan::is_about_source(rank::kind(block))
+        && crate::scan::is_about_source(candidate::kind(block))
         && candidate.is_confirmed();
     let is_sure = (block.strength == Strength::Certain || is_listed_beside) && block.role == Role::Cause;
-    let is_finding =
-        block.rule == winner.block.rule || (candidate.is_confirmed() && rank::kind(block) != Kind::Unknown);
+    let is_finding = block.rule == winner.block.rule
+        || (candidate.is_confirmed() && candidate::kind(block) != Kind::Unknown);
     // What follows the announcement of a failure mostly repeats it.
     let repeats = block.rule != winner.block.rule
+        && (candidate.shares_stream(winner)
+            || !candidate.shares_step(winner)
+            || candidate.stream.encloses(winner.stream))
         && winner.closer.is_some_and(|closer| closer.anchor < block.anchor)
-        && !(crate::scan::is_about_source(rank::kind(block)) && is_news(block, &[*winner]));
+        && !(crate::scan::is_about_source(candidate::kind(block)) && is_news(block, &[*winner]));
     in_failed_step && !candidate.is_forgiven() && (is_failed_test || (is_sure && is_finding && !repeats))
 }
 
-/// Goes through one step's output from notice to notice, and adds a failure for each stretch that has one
+/// Goes through one stream's output from notice to notice, and adds a failure for each stretch that has one
 /// of its own and none in `listed`. `candidates` are best first.
 fn add_unlisted<'a>(candidates: &[Candidate<'a>], listed: &mut Vec<Candidate<'a>>) {
     let Some(&first) = listed.first() else { return };
-    let blocks = &first.step.blocks;
+    let blocks = &first.stream.blocks;
     let last_pass =
         blocks.iter().rposition(|block| block.role == Role::Passed && block.strength >= Strength::Likely);
     let notices = blocks.iter().enumerate().filter(|(_, block)| block.role.reports_failure());
@@ -91,7 +105,7 @@ fn add_unlisted<'a>(candidates: &[Candidate<'a>], listed: &mut Vec<Candidate<'a>
                     .is_some_and(|child| child.is_unexplained(&children, listed, best.is_none()));
             let found = match (best, notice) {
                 (Some(best), _) if is_own || is_stated(best, first.index, listed) => Some(*best),
-                (None, Some(block)) if is_own => Some(Candidate::alone(first.step, block, end)),
+                (None, Some(_)) if is_own => Some(Candidate::alone(first.step, first.stream, end)),
                 _ => None,
             };
             listed.extend(found);
@@ -112,12 +126,12 @@ fn is_stated(candidate: &Candidate, main: usize, listed: &[Candidate]) -> bool {
 
 /// A tool's closing count of failures, of a sort that no listed one has.
 fn is_of_another_tool(notice: &Block, listed: &[Candidate]) -> bool {
-    let kind = rank::kind(notice);
+    let kind = candidate::kind(notice);
     let could_be_about = |candidate: &Candidate| {
-        let own = rank::kind(candidate.block);
+        let own = candidate::kind(candidate.block);
         own == Kind::Unknown
             || same_family(kind, own)
-            || candidate.verdict.is_some_and(|verdict| same_family(kind, rank::kind(verdict)))
+            || candidate.verdict.is_some_and(|verdict| same_family(kind, candidate::kind(verdict)))
     };
     notice.role == Role::Summary
         && notice.strength == Strength::Certain
@@ -129,7 +143,7 @@ fn is_of_another_tool(notice: &Block, listed: &[Candidate]) -> bool {
 struct Child {
     name: String,
     depth: Option<String>,
-    /// The notice's place in the step.
+    /// The notice's place in the stream.
     index: usize,
 }
 

@@ -97,7 +97,7 @@ impl TestsOfLog {
 /// The log shows that something failed, but not what.
 pub fn is_vague(log: &Diagnosis) -> bool {
     let failure = &log.failure;
-    let unnamed = matches!(failure.kind, Kind::Unknown | Kind::TestFailure);
+    let unnamed = failure.is_unrecognised() || failure.kind == Kind::TestFailure;
     failure.failed_tests.is_empty() && (unnamed || log.root_cause.confidence == Confidence::Low)
 }
 
@@ -187,6 +187,10 @@ fn at_place_in_log(reported: Failure, logged: &Failure) -> Failure {
         line: logged.line,
         message: logged.message.clone(),
         step: logged.step.clone(),
+        command: logged.command.clone(),
+        stream: logged.stream.clone(),
+        exit_code: logged.exit_code,
+        chain: logged.chain.clone(),
         excerpt: from_log.chain(reported.excerpt).take(MAX_LINES).collect(),
         rerun: logged.rerun.clone().or(reported.rerun),
         ..reported

@@ -2,24 +2,26 @@
 
 use hound_model::{
     Certainty, Completion, Confidence, Diagnosis, Event, EventRole, Failure, Kind, List, Note, RootCause,
+    ScoredLine, ScoredSignal,
 };
 use hound_redact::Redactor;
 use hound_util::text::start_of;
 use serde_json::json;
 
+use super::candidate::Candidate;
 use super::cause::{Cause, captures, redacted};
 use super::confidence;
 use super::excerpt::{passed_over, shortened};
 use super::failures::{self, CauseGroup};
 use super::hypotheses::AnalysisBuilder;
 use super::outcome::RunEvidence;
-use super::rank::{Candidate, rank};
-use crate::rules::{Field, Role};
+use super::rank::rank;
+use crate::rules::{Field, Role, Rule};
 use crate::scan::{Block, Scan, Step};
 
 pub const MAX_OTHERS: usize = 20;
 pub const MAX_FAILED_TESTS: usize = 200;
-const MAX_CONSEQUENCES: usize = 5;
+const MAX_EXPLAINED: usize = 8;
 
 /// `artifact` names the log in the evidence.
 pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnosis {
@@ -27,21 +29,24 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
     if !standing.failed {
         return without_failure(scan, &standing);
     }
-    let (steps, stated) = (scan.steps.iter().collect::<Vec<_>>(), standing.stated);
-    let ranked = rank(&steps, scan.runner.is_some_and(|runner| runner.stops_at_failure));
+    let (steps, stated) = (&scan.steps[..], standing.stated);
+    let ranked = rank(steps, scan.runner.is_some_and(|runner| runner.stops_at_failure));
     let incidents = failures::incidents(&ranked, redactor);
     let mut builder = AnalysisBuilder::new("log", artifact);
-    let silent = steps.iter().find(|step| step.failed && !step.cleanup).filter(|&&step| {
+    let silent = steps.iter().find(|step| step.failed && !step.cleanup).filter(|&step| {
         ranked.first().is_none_or(|best| best.step.cleanup || (!best.step.failed && best.block.is_lead))
             && !has_candidate(&ranked, step)
     });
     let (mut failure, speaker) = match incidents.first().filter(|_| silent.is_none()) {
-        Some(winner) => (explain(winner, &ranked, stated, &mut builder, redactor), winner.causes[0].speaker),
-        None => (explain_silence(silent.or(steps.last()).copied(), artifact, &mut builder, redactor), None),
+        Some(winner) => {
+            (explain(winner, &ranked, steps, stated, &mut builder, redactor), winner.causes[0].speaker)
+        }
+        None => (explain_silence(silent.or(steps.last()), artifact, &mut builder, redactor), None),
     };
     add_others(
         &mut failure,
         &incidents[usize::from(silent.is_none()).min(incidents.len())..],
+        steps,
         &mut builder,
         redactor,
     );
@@ -50,11 +55,14 @@ pub fn diagnose(scan: &Scan, artifact: &str, redactor: &mut Redactor) -> Diagnos
         &passed_over(&ranked, &shown.collect::<Vec<_>>(), &failure.failed_tests),
         redactor,
     ));
+    builder.analysis.candidates =
+        ranked.iter().take(MAX_EXPLAINED).map(|candidate| scored(candidate, redactor)).collect();
     let retry_advised = speaker.is_some_and(|rule| rule.retry)
         || matches!(failure.kind, Kind::Cancelled | Kind::RunnerLost | Kind::OomKilled if failure.rule.is_none());
     // A lost runner leaves every log unfinished, and is still no fault of the change. A test that had failed
     // by then may be.
-    let has_marks = steps.iter().any(|step| step.progress.failure_marks.is_some());
+    let has_marks =
+        steps.iter().flat_map(|step| &step.streams).any(|stream| stream.progress.failure_marks.is_some());
     if retry_advised && !has_marks {
         standing.shortfall = None;
     }
@@ -103,12 +111,13 @@ fn without_failure(scan: &Scan, standing: &RunEvidence) -> Diagnosis {
 fn explain(
     winner: &CauseGroup,
     ranked: &[Candidate],
+    steps: &[Step],
     stated: bool,
     builder: &mut AnalysisBuilder,
     redactor: &mut Redactor,
 ) -> Failure {
     let candidate = &winner.candidate;
-    let mut failure = failures::describe(winner, ranked, redactor);
+    let mut failure = failures::describe(winner, ranked, steps, redactor);
     let rival = confidence::rival(ranked).map(|&candidate| {
         let cause = Cause::read(candidate.block, redactor);
         CauseGroup { candidate, key: cause.incident(), causes: vec![cause] }
@@ -127,7 +136,7 @@ fn explain(
         .into_iter()
         .collect();
     let rival = rival.map(|rival| {
-        let failure = failures::describe(&rival, &[], redactor);
+        let failure = failures::describe(&rival, &[], steps, redactor);
         let evidence = builder.evidence("other_error", json!(failure.message), failure.line);
         contradicting.push(evidence.clone());
         (failure, confidence::certainty(&rival.candidate, true, stated), evidence)
@@ -138,13 +147,13 @@ fn explain(
     if certainty.band == Confidence::Low {
         builder.analysis.missing_information.push(Note::NoClearCause);
     }
-    let later = &candidate.step.blocks[candidate.index + 1..];
+    let later = &candidate.stream.blocks[candidate.index + 1..];
     let advice = later.iter().take(12).filter(|block| block.role == Role::Advice).take(2);
     builder
         .analysis
         .recommended_checks
         .extend(advice.map(|block| format!("The tool advises: {}", quoted(block, redactor))));
-    failure.events = events(&failure, later, redactor);
+    failure.events = events(&failure);
 
     let message = supporting[0].clone();
     builder.hypothesis(&failure, certainty, supporting, contradicting);
@@ -171,20 +180,24 @@ fn explain_silence(
         supporting,
         Vec::new(),
     );
-    failure.events = events(&failure, &[], redactor);
+    failure.events = events(&failure);
     failure
 }
 
 fn add_others(
     failure: &mut Failure,
     others: &[CauseGroup],
+    steps: &[Step],
     builder: &mut AnalysisBuilder,
     redactor: &mut Redactor,
 ) {
     let tests = others.iter().flat_map(|incident| &incident.causes).filter_map(super::failed_tests::describe);
     failure.failed_tests.extend(tests);
-    failure.others =
-        others.iter().take(MAX_OTHERS).map(|incident| failures::describe(incident, &[], redactor)).collect();
+    failure.others = others
+        .iter()
+        .take(MAX_OTHERS)
+        .map(|incident| failures::describe(incident, &[], steps, redactor))
+        .collect();
     failure.count += failure.others.iter().filter(|other| failure.shows(other)).count() as u64;
     for (total, limit, list) in [
         (others.len(), MAX_OTHERS, List::OtherFailures),
@@ -206,27 +219,54 @@ fn reconcile_totals(
     builder: &mut AnalysisBuilder,
     redactor: &mut Redactor,
 ) {
-    let summary = step.blocks.iter().rfind(|block| {
-        block
-            .rule
-            .is_some_and(|rule| rule.role == Role::Summary && rule.can_capture(Field::Pattern, "failed"))
-    });
-    let counted = summary.and_then(|block| {
-        captures(block.rule, &redacted(&block.lines, redactor), block.anchor).remove("failed")
-    });
-    let named = ranked.iter().filter(|candidate| candidate.block.role == Role::Test).count() + step.omitted;
-    if let Some(counted) =
-        counted.and_then(|count| count.parse::<usize>().ok()).filter(|&counted| counted > named)
-    {
-        builder.analysis.partial = true;
-        builder.analysis.missing_information.push(Note::UndescribedTests { counted, described: named });
+    for stream in &step.streams {
+        let counts = |rule: &Rule| rule.role == Role::Summary && rule.can_capture(Field::Pattern, "failed");
+        let summary = stream.blocks.iter().rfind(|block| block.rule.is_some_and(counts));
+        let counted = summary.and_then(|block| {
+            captures(block.rule, &redacted(&block.lines, redactor), block.anchor).remove("failed")
+        });
+        let named =
+            ranked.iter().filter(|candidate| candidate.block.role == Role::Test).count() + stream.omitted;
+        if let Some(counted) =
+            counted.and_then(|count| count.parse::<usize>().ok()).filter(|&counted| counted > named)
+        {
+            builder.analysis.partial = true;
+            builder.analysis.missing_information.push(Note::UndescribedTests { counted, described: named });
+        }
     }
-    if step.skimmed {
+    if step.streams.iter().any(|stream| stream.skimmed) {
         builder.analysis.missing_information.push(Note::Skimmed);
     }
-    if step.omitted > 0 {
+    let omitted = step.streams.iter().map(|stream| stream.omitted).sum();
+    if omitted > 0 {
         builder.analysis.partial = true;
-        builder.analysis.missing_information.push(Note::UnexaminedErrors(step.omitted));
+        builder.analysis.missing_information.push(Note::UnexaminedErrors(omitted));
+    }
+}
+
+fn scored(candidate: &Candidate, redactor: &mut Redactor) -> ScoredLine {
+    let block = candidate.block;
+    let mut signals: Vec<_> = candidate
+        .signals
+        .iter()
+        .map(|signal| ScoredSignal {
+            name: signal.name().into(),
+            points: signal.points(),
+            reason: signal.reason().into(),
+        })
+        .collect();
+    // Links come last, and bring what the other signals fall short of.
+    signals
+        .last_mut()
+        .into_iter()
+        .for_each(|link| link.points += candidate.score - candidate.signals.points());
+    ScoredLine {
+        line: block.headline,
+        text: start_of(redactor.scrub(block.text(block.headline)).trim(), 200),
+        rule: [block.condition, block.rule].into_iter().flatten().next().map(|rule| rule.id.clone()),
+        stream: (!block.label.is_empty()).then(|| redactor.scrub(&block.label)),
+        score: candidate.score,
+        signals,
     }
 }
 
@@ -235,10 +275,9 @@ fn quoted(block: &Block, redactor: &mut Redactor) -> String {
 }
 
 /// The cause, then each wrapper that passed it on.
-fn events(failure: &Failure, later: &[Block], redactor: &mut Redactor) -> Vec<Event> {
-    let wrappers = later.iter().filter(|block| block.role.reports_failure()).take(MAX_CONSEQUENCES);
+fn events(failure: &Failure) -> Vec<Event> {
     let consequences =
-        wrappers.map(|block| (EventRole::Downstream, quoted(block, redactor), Some(block.anchor)));
+        failure.chain.iter().skip(1).map(|link| (EventRole::Downstream, link.text.clone(), Some(link.line)));
     let all = [(EventRole::Primary, failure.message.clone(), failure.line)].into_iter().chain(consequences);
     let event = |(index, (role, message, sequence))| Event {
         stage: failure.stage,

@@ -1,9 +1,11 @@
 //! From what the scanner kept to an answer: whether the run failed, why, and how sure that is. No I/O.
 
 mod advice;
+mod candidate;
 mod case;
 mod case_text;
 mod cause;
+mod chain;
 mod comparison;
 mod confidence;
 mod described;
@@ -18,6 +20,8 @@ mod hypotheses;
 mod identity;
 mod independent;
 mod join;
+mod kind_hints;
+mod links;
 mod log;
 mod outage;
 mod outcome;
@@ -29,6 +33,7 @@ mod randomness;
 mod rank;
 mod report;
 mod rerun;
+mod signals;
 mod silence;
 mod stated;
 mod test_name;

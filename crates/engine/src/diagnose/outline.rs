@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::cause::captures;
 use crate::rules::{Role, Strength};
-use crate::scan::{Block, Scan, Verdict};
+use crate::scan::{Block, Scan, Step, Verdict};
 
 #[derive(Debug, Clone, Default)]
 pub struct Outline {
@@ -26,7 +26,7 @@ pub struct Outline {
 
 impl Outline {
     pub(crate) fn of(scan: &Scan, cause: Option<u64>) -> Self {
-        let blocks = || scan.steps.iter().flat_map(|step| &step.blocks);
+        let blocks = || scan.steps.iter().flat_map(Step::blocks);
         let failed =
             |block: &Block| captures(block.rule, &block.lines, block.anchor).remove("failed")?.parse().ok();
         let is_verdict = |block: &&Block| {

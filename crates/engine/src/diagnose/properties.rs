@@ -33,6 +33,77 @@ fn the_prefilter_changes_no_result() {
     }
 }
 
+#[test]
+fn the_list_of_tested_rules_is_that_of_the_fixtures() {
+    const LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../rules/tested.txt");
+    let (rules, mut ids) = (RuleSet::built_in(), std::collections::BTreeSet::new());
+    for log in fixtures() {
+        for block in scan(&log[..], &rules, None).unwrap().steps.iter().flat_map(|step| step.blocks()) {
+            ids.extend(
+                [block.rule, block.detail, block.condition]
+                    .into_iter()
+                    .flatten()
+                    .map(|rule| format!("{}\n", rule.id)),
+            );
+        }
+    }
+    let heading = "# The rules that read a line of a failing log in fixtures/logs. Written by a test: see docs/rules.md.\n";
+    let list = heading.to_owned() + &ids.into_iter().collect::<String>();
+    if std::env::var_os("HOUND_UPDATE_DOCS").is_some() {
+        fs::write(LIST, &list).unwrap();
+    }
+    assert!(fs::read_to_string(LIST).unwrap() == list, "run this test with HOUND_UPDATE_DOCS=1");
+}
+
+/// Any prefix of a host or a task runner, as a function of the line's number.
+fn any_prefix() -> impl Strategy<Value = String> {
+    let time = r"(14:00:N\.931|7:59:N AM:|2026-03-14T09:00:N\.[0-9]{3}\+00:00|\[09:00:N\]|Mar 14 09:00:N) ";
+    let label = r##"(\[(@shop/)?s[a-z]{4}\]:?|s[a-z]{4}-1 +\||s[a-z]{4}-1\.4\.0>|@s[a-z]{4}/cart:test:|Step #2 - "s[a-z]{4}":|#14 N\.25) "##;
+    let either =
+        prop_oneof![prop::string::string_regex(time).unwrap(), prop::string::string_regex(label).unwrap()];
+    prop::collection::vec(either, 1..4).prop_map(|prefixes| prefixes.concat())
+}
+
+#[test]
+fn prefixes_and_a_passing_sibling_leave_the_answer_as_it_was() {
+    const PASSING: [&str; 4] = [
+        "building stock",
+        "warning: `reserve` is deprecated",
+        "Tests: 12 passed, 12 total",
+        "BUILD SUCCESSFUL",
+    ];
+    let rules = RuleSet::built_in();
+    let mut cleaner = crate::scan::Cleaner::default();
+    let mut lines_of = |log: &Vec<u8>| -> Vec<String> {
+        log.split(|&byte| byte == b'\n')
+            .map(|line| String::from_utf8_lossy(cleaner.clean(line).text).into_owned())
+            .collect()
+    };
+    // Nothing shows that the start of a few lines is a prefix, and a runner's marks are never behind one.
+    let is_fit = |lines: &Vec<String>| {
+        lines.iter().filter(|line| !line.is_empty()).count() >= 8
+            && scan(lines.join("\n").as_bytes(), &rules, None).unwrap().runner.is_none()
+    };
+    let logs: Vec<_> = fixtures().iter().map(&mut lines_of).filter(is_fit).collect();
+    let config =
+        Config { cases: 400, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() };
+    proptest!(config, |(fixture in 0..logs.len(), prefix in any_prefix(), sibling_every in prop::option::of(1..5_usize))| {
+        let (mut dressed, mut origins) = (String::new(), vec![0]);
+        for (number, line) in (1..).zip(&logs[fixture]) {
+            let prefix = prefix.replace('N', &format!("{:02}", number / 20 % 60));
+            dressed += &format!("{prefix}{}{line}\n", if sibling_every.is_some() { "cart:check: " } else { "" });
+            origins.push(number as u64);
+            if sibling_every.is_some_and(|every| number % every == 0) {
+                dressed += &format!("{prefix}stock:check: {}\n", PASSING[origins.len() % 4]);
+                origins.push(0);
+            }
+        }
+        let [bare, nested] = [logs[fixture].join("\n"), dressed.clone()].map(|log| diagnose(log.as_bytes(), &rules).failure);
+        let answer = |failure: &hound_model::Failure| (failure.fingerprint.clone(), (!failure.is_unrecognised()).then_some(failure.kind));
+        prop_assert_eq!((nested.line.map(|line| origins[line as usize]), answer(&nested)), (bare.line, answer(&bare)), "{}", dressed);
+    });
+}
+
 fn is_a_pass(log: &[u8], rules: &RuleSet) -> bool {
     let scan = scan(log, rules, None).unwrap();
     let standing = super::outcome::RunEvidence::of(&scan);

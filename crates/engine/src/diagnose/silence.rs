@@ -3,18 +3,18 @@
 use hound_model::{ExcerptLine, Failure, Kind};
 use hound_redact::Redactor;
 
+use super::candidate;
 use super::cause::{Cause, redacted};
 use super::excerpt::shortened;
 use super::failures::{blame_exit_code, finish, step_name};
 use super::fingerprint::{hash, normalise};
-use super::rank;
 use crate::scan::Step;
 
 pub fn describe(step: Option<&Step>, artifact: &str, redactor: &mut Redactor) -> Failure {
     let empty = Step::default();
     let step = step.unwrap_or(&empty);
     let output: Vec<_> =
-        step.tail.iter().filter(|line| step.blocks.iter().all(|block| block.anchor != line.line)).collect();
+        step.tail.iter().filter(|line| step.blocks().all(|block| block.anchor != line.line)).collect();
     let pointed = output
         .last()
         .copied()
@@ -43,10 +43,14 @@ pub fn describe(step: Option<&Step>, artifact: &str, redactor: &mut Redactor) ->
         fingerprint: hash(&material.iter().map(String::as_str).collect::<Vec<_>>()),
         count: 1,
         step: name,
+        command: super::failures::command(step, redactor),
+        exit_code: step.exit_code,
         ..Failure::default()
     };
-    let verdict =
-        step.blocks.iter().rfind(|block| block.role.reports_failure() && rank::kind(block) != Kind::Unknown);
+    let verdict = step
+        .blocks()
+        .filter(|block| block.role.reports_failure() && candidate::kind(block) != Kind::Unknown)
+        .max_by_key(|block| block.anchor);
     if let Some(verdict) = verdict.filter(|verdict| step.tail.iter().any(|line| line.line == verdict.anchor))
     {
         let cause = Cause::read(verdict, redactor);

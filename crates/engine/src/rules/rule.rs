@@ -27,6 +27,8 @@ pub struct Rule {
     pub spec: RuleSpec,
     pub file: String,
     pub line: usize,
+    /// A fixture made by the real tool has a line that it reads. A team's own rules are taken to be.
+    pub is_tested: bool,
     #[serde(skip)]
     compiled: [Lazy; 5],
 }
@@ -57,7 +59,7 @@ impl PartialEq for Rule {
 
 impl Rule {
     pub(super) fn new(spec: RuleSpec, file: String, line: usize) -> Self {
-        Self { spec, file, line, compiled: Default::default() }
+        Self { spec, file, line, is_tested: true, compiled: Default::default() }
     }
 
     /// `next` yields the following line that is not blank.

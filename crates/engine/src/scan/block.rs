@@ -7,8 +7,9 @@ use hound_model::ExcerptLine;
 use super::copy::{keep, surroundings};
 use super::extent::extent;
 use super::focus::{self, is_assertion};
+use super::frames::looks_like_frame;
 use super::headings;
-use super::row::Emphasis;
+use super::row::{Emphasis, Row};
 use super::sign::{MatchedRows, Sign};
 use crate::rules::{Field, Role, Rule, Shape, Strength};
 
@@ -38,14 +39,25 @@ pub struct Block<'r> {
     pub anchor: u64,
     pub title_end: u64,
     pub headline: u64,
-    /// Where it lies among the step's lines that are not blank.
+    /// Where it lies among its stream's lines that are not blank.
     pub span: Range<u64>,
+    /// The task, package or service that printed it, if its prefix names one. Unredacted.
+    pub label: String,
 }
 
 impl Block<'_> {
     /// A wrapper that quotes a condition both announces a failure and explains it.
     pub fn is_candidate(&self) -> bool {
         self.role.is_candidate() || self.condition.is_some()
+    }
+
+    pub fn has_stack(&self) -> bool {
+        self.lines.iter().any(|line| looks_like_frame(Row::new(line.text.as_bytes()).body))
+    }
+
+    /// It is about a failure, but its headline says only that a child process failed.
+    pub fn is_messenger(&self) -> bool {
+        self.condition.is_none() && self.detail.is_some_and(|rule| rule.role == Role::Wrapper)
     }
 
     pub fn line(&self, number: u64) -> Option<&ExcerptLine> {
@@ -72,6 +84,19 @@ pub fn read_blocks<'r>(
             if sign.rule.is_some_and(|rule| rule.until.is_some() || rule.block == Shape::Paragraph) {
                 index = extent(output, anchor, sign).end;
             }
+            continue;
+        }
+        // What a test printed is one faint block, unless the test failed because a child process did.
+        let is_printout =
+            sign.strength == Strength::Faint && sign.rule.is_some_and(|rule| rule.until.is_some());
+        if is_printout
+            && blocks
+                .iter()
+                .rev()
+                .take(50)
+                .find(|block| block.role == Role::Test)
+                .is_some_and(Block::is_messenger)
+        {
             continue;
         }
         // A heading over nothing but another command's exit passes a failure on.
@@ -231,6 +256,7 @@ fn assemble<'r>(
             Vec::new()
         },
         headings: Vec::new(),
+        label: String::from_utf8_lossy(output.rows[anchor].label).into_owned(),
         anchor: output.rows[anchor].number,
         title_end: output.rows[title_end].number,
         headline: output.rows[headline].number,

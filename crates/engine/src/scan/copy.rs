@@ -12,6 +12,7 @@ const MAX_LINE_BYTES: usize = 4096;
 const MAX_BLOCK_BYTES: usize = 24 * 1024;
 const MAX_BLOCK_LINES: usize = 120;
 const SURROUNDING_LINES: usize = 3;
+const TAIL_LINES: usize = 12;
 
 /// Copies rows out of the page. Of too many, those nearest to the `vital` ones are kept.
 pub fn keep(output: &MatchedRows, mut rows: Vec<usize>, vital: [usize; 2]) -> Vec<ExcerptLine> {
@@ -43,4 +44,12 @@ pub fn surroundings(output: &MatchedRows, rows: Range<usize>) -> Vec<ExcerptLine
     let above = output.rows[..rows.start].iter().rev().take(10).filter(has_text).take(SURROUNDING_LINES);
     let below = output.rows[rows.end..].iter().take(10).filter(has_text).take(SURROUNDING_LINES);
     above.chain(below).map(line).collect()
+}
+
+/// The last lines that are not blank.
+pub fn tail(rows: &[Row]) -> Vec<ExcerptLine> {
+    let mut tail: Vec<_> =
+        rows.iter().rev().filter(|row| !row.is_blank()).take(TAIL_LINES).map(line).collect();
+    tail.reverse();
+    tail
 }

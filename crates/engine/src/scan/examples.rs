@@ -21,7 +21,7 @@ pub fn check_examples(rule: &Rule, rules: &RuleSet) -> Vec<String> {
 /// If `rule` matches the example's first line: the rule that speaks for that line.
 fn speaker<'r>(rule: &Rule, example: &str, rules: &'r RuleSet) -> Option<Option<&'r Rule>> {
     let page = super::page_of(example);
-    let output = MatchedRows::read(page.rows(0), rules);
+    let output = MatchedRows::read(page.rows(), rules);
     rule.matches(output.rows[0].subject(), || output.below(0))?;
     if rule.role == Role::Progress {
         return Some(output.progress(0));

@@ -2,7 +2,7 @@
 
 use hound_model::Kind;
 
-use super::{Scan, Step, Verdict};
+use super::{Scan, Step, Stream, Verdict};
 use crate::rules::{Role, Strength};
 
 /// A timeout, SIGINT, SIGKILL, SIGSEGV and SIGTERM: the command did not choose to end.
@@ -35,16 +35,16 @@ impl Scan<'_> {
         (step.failed, step.cleanup, step.exit_code) = (true, false, Some(exit.code));
         step.name.clone_from(&exit.command);
         if CUT_DOWN.contains(&exit.code) {
-            step.doubt_errors();
+            step.streams.iter_mut().for_each(Stream::doubt_errors);
         }
     }
 }
 
-impl Step<'_> {
+impl Stream<'_> {
     /// An error that programs also log and survive says less than such a code, unless it is a known one
     /// and came last.
     fn doubt_errors(&mut self) {
-        let length = self.length;
+        let length = self.length + self.outlived_by;
         self.blocks.retain_mut(|block| {
             if block.role != Role::Cause || block.strength == Strength::Certain || block.condition.is_some() {
                 return true;

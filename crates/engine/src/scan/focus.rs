@@ -5,16 +5,31 @@ use std::ops::Range;
 use hound_model::Kind;
 
 use super::extent::{DURING_HANDLING, is_snippet};
-use super::frames::looks_like_frame;
+use super::frames::{self, looks_like_frame};
 use super::row::{Level, Row};
 use super::sign::{MatchedRows, Sign};
+use super::stock_words::names_something;
 use crate::rules::{Role, Shape, Strength};
 
 /// `body` holds the rows of the block below its first. None if none of them says more than `anchor`.
 pub fn headline(output: &MatchedRows, anchor: usize, sign: Sign, body: Range<usize>) -> Option<usize> {
-    let announces = sign.role == Role::Test || sign.rule.is_some_and(|rule| rule.heading);
+    // `Build failed with 2 errors:`
+    let is_banner = |line: &str| line.ends_with(':') && !names_something(line);
+    let announces = sign.role == Role::Test
+        || sign.rule.is_some_and(|rule| rule.heading)
+        || str::from_utf8(output.rows[anchor].body).is_ok_and(is_banner);
     let first = if announces { statement(output, body.clone())? } else { anchor };
     let root = root_of_chain(output, first, body.end);
+    // The exception for a child's exit may quote what the child printed.
+    let is_childs = |&index: &usize| {
+        let is_frame =
+            str::from_utf8(output.rows[index].body).is_ok_and(|line| !frames::parse(&[line]).is_empty());
+        !is_frame && output.sign(index).is_some_and(|sign| sign.explains())
+    };
+    let quoted = (root + 1..body.end)
+        .find(is_childs)
+        .filter(|_| root != anchor && output.role(root) == Some(Role::Wrapper));
+    let root = quoted.unwrap_or(root);
     // What a compiler or an assertion quotes is the project's text, not the state of the machine.
     let quotes =
         output.rule(root).is_some_and(|rule| is_about_source(rule.kind)) || is_assertion(&output.rows[root]);

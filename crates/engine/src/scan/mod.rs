@@ -11,7 +11,9 @@ mod focus;
 pub mod frames;
 mod headings;
 mod lines;
+mod nesting;
 mod page;
+mod prefix;
 mod progress;
 pub mod range;
 mod row;
@@ -21,6 +23,8 @@ mod search;
 mod sign;
 mod step;
 mod stock_words;
+mod stream;
+mod stream_search;
 mod transport;
 mod versions;
 
@@ -37,6 +41,7 @@ pub use row::{Emphasis, Row};
 pub use runner::{Profile, Verdict};
 pub use step::Step;
 pub use stock_words::names_something;
+pub use stream::Stream;
 pub use transport::Cleaner;
 pub use versions::Versions;
 
@@ -84,7 +89,10 @@ pub fn scan<'r>(reader: impl Read, rules: &'r RuleSet, baseline: Option<&Baselin
 
 /// Reads `text` as what one failed test printed. None if it is blank.
 pub fn scan_test_output<'r>(text: &str, rules: &'r RuleSet) -> Option<Block<'r>> {
-    block::test_output(&sign::MatchedRows::read(page_of(text).rows(0), rules))
+    let page = page_of(text);
+    let nesting = nesting::Nesting::infer(page.lines(), rules);
+    let rows = nesting.lines.iter().enumerate().map(|(index, line)| page.row(index, line.text));
+    block::test_output(&sign::MatchedRows::read(rows.collect(), rules))
 }
 
 fn page_of(text: &str) -> page::Page {

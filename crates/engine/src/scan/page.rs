@@ -4,7 +4,7 @@
 
 use std::cell::OnceCell;
 
-use super::row::{Emphasis, Row, without_prefix};
+use super::row::{Emphasis, Row};
 use crate::rules::{LANDMARK_BYTES, RuleSet};
 
 const MAX_LINES: usize = 8 * 1024;
@@ -20,7 +20,7 @@ struct Entry {
 pub struct Page {
     text: Vec<u8>,
     entries: Vec<Entry>,
-    alarms: OnceCell<Vec<usize>>,
+    alarms: OnceCell<Vec<u64>>,
 }
 
 impl Page {
@@ -73,23 +73,27 @@ impl Page {
         self.entries.iter_mut().for_each(|entry| entry.start -= bytes);
     }
 
-    /// `position` is that of the first line.
-    pub fn rows(&self, mut position: u64) -> Vec<Row<'_>> {
-        let mut rows = Vec::with_capacity(self.entries.len());
-        for (index, entry) in self.entries.iter().enumerate() {
-            let nearby = index.saturating_sub(3)..self.entries.len().min(index + 4);
-            let repeats = |prefix: &[u8]| {
-                nearby.clone().any(|other| other != index && self.line(other).starts_with(prefix))
-            };
-            let row = Row::new(without_prefix(self.line(index), repeats));
-            rows.push(Row { number: entry.number, position, emphasis: entry.emphasis, ..row });
-            position += u64::from(!row.is_blank());
-        }
-        rows
+    pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.len()).map(|index| self.line(index))
     }
 
-    /// The lines of a full page that are worth a look when it is skimmed, in order.
-    pub fn alarms(&self, rules: &RuleSet) -> &[usize] {
+    pub fn number(&self, index: usize) -> u64 {
+        self.entries[index].number
+    }
+
+    /// `text` is what the line has behind its prefixes.
+    pub fn row<'a>(&self, index: usize, text: &'a [u8]) -> Row<'a> {
+        let Entry { number, emphasis, .. } = self.entries[index];
+        Row { number, emphasis, ..Row::new(text) }
+    }
+
+    /// Every line as it stands, for a text that is known to be one program's.
+    pub fn rows(&self) -> Vec<Row<'_>> {
+        self.lines().enumerate().map(|(index, text)| self.row(index, text)).collect()
+    }
+
+    /// The numbers of the lines of a full page that are worth a look when it is skimmed, in order.
+    pub fn alarms(&self, rules: &RuleSet) -> &[u64] {
         self.alarms.get_or_init(|| {
             let find = |from: usize| rules.next_alarm(&self.text[from..]).map_or(usize::MAX, |at| from + at);
             let mut next = find(0);
@@ -101,7 +105,7 @@ impl Page {
                 }
                 has_word || entry.emphasis == Emphasis::Flagged
             };
-            (0..self.entries.len()).filter(is_alarming).collect()
+            (0..self.entries.len()).filter(is_alarming).map(|index| self.number(index)).collect()
         })
     }
 

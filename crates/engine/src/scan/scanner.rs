@@ -19,6 +19,7 @@ pub struct Scanner<'scope, 'r, 'b> {
     passed_steps: usize,
     dropped_steps: usize,
     job: Job,
+    jobs: usize,
 }
 
 /// How much of a job the runner has opened since its last verdict. One file may hold several jobs.
@@ -34,7 +35,18 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
     pub fn new(current: StepReader<'scope, 'r>, baseline: Option<&'b Baseline>) -> Self {
         let (scan, runner, effects) = Default::default();
         let job = Job::Closed;
-        Self { scan, current, baseline, runner, effects, number: 0, passed_steps: 0, dropped_steps: 0, job }
+        Self {
+            scan,
+            current,
+            baseline,
+            runner,
+            effects,
+            number: 0,
+            passed_steps: 0,
+            dropped_steps: 0,
+            job,
+            jobs: 0,
+        }
     }
 
     pub fn read(&mut self, line: Clean) {
@@ -82,7 +94,7 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
             match effect {
                 Effect::Job => {
                     self.scan.is_cut |= self.job == Job::Whole;
-                    self.job = Job::Whole;
+                    (self.job, self.jobs) = (Job::Whole, self.jobs + 1);
                 }
                 Effect::Begin(name) => self.begin(name, true),
                 Effect::BeginUnjudged(name) => self.begin(name, false),
@@ -111,7 +123,8 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
             self.passed_steps += usize::from(!step.cleanup && !step.name.is_empty());
             self.current.pass();
         }
-        (self.current.step.name, self.current.step.passed_before) = (name, self.passed_steps);
+        let step = &mut self.current.step;
+        (step.name, step.job, step.passed_before) = (name, self.jobs, self.passed_steps);
     }
 
     fn keep_current(&mut self) {

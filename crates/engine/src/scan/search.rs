@@ -1,36 +1,33 @@
-//! Searches a step's output a page at a time, and keeps a bounded set of its blocks.
+//! Deals a step's output out to its streams a page at a time, and has each searched.
 
 use std::ops::Range;
 
-use super::block::{self, Block};
+use hound_model::ExcerptLine;
+
+use super::copy;
 use super::extent::{MAX_BLOCK_ROWS, MAX_LOOK_BACK};
+use super::nesting::Nesting;
 use super::page::Page;
-use super::progress::Progress;
-use super::row::Emphasis;
+use super::row::Row;
 use super::sign::MatchedRows;
-use crate::rules::{Role, RuleSet, Strength};
+use super::stream::Stream;
+use super::stream_search::{MAX_BLOCKS, StreamSearch};
+use crate::rules::RuleSet;
 
-/// Past this many blocks, the earliest strong ones and the latest of any strength are kept.
-const MAX_BLOCKS: usize = 1000;
-const KEPT_EARLY: usize = 500;
-const KEPT_LATE: usize = 200;
-/// Once a step has this many errors that may be harmless, more of them would not be kept, so none are looked for.
-const KEPT_DOUBTFUL: usize = 50;
-/// How many lines before a failure's announcement are read in full all the same.
-const SKIMMED_LEAD: usize = 1000;
+/// The lines of any further stream count as its parent's.
+const MAX_STREAMS: usize = 200;
 
-#[derive(Default)]
 pub struct Search<'r> {
-    pub blocks: Vec<Block<'r>>,
-    pub omitted: usize,
-    pub skimmed: bool,
-    pub progress: Progress<'r>,
-    /// Rows at the start of the next page that `progress` has seen.
-    followed: usize,
-    /// The position of the next page's first row.
-    position: u64,
-    /// Rows at the start of the next page that have been searched, and are there only to be looked back at.
-    searched: usize,
+    /// A parent comes before its children.
+    streams: Vec<StreamSearch<'r>>,
+    /// The end of all of them together.
+    tail: Vec<ExcerptLine>,
+}
+
+impl Default for Search<'_> {
+    fn default() -> Self {
+        Self { streams: vec![StreamSearch::default()], tail: Vec::new() }
+    }
 }
 
 /// Of a full page of `rows` rows: from where the next page repeats it, and where its search stops.
@@ -43,100 +40,91 @@ pub fn overlap(rows: usize) -> Range<usize> {
 
 impl<'r> Search<'r> {
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
-        let output = MatchedRows::read(page.rows(self.position), rules);
-        let overlap = overlap(output.rows.len());
-        let unsearched = self.searched..overlap.end;
-        let searched = match (self.omitted, self.skimmed) {
-            (0, false) => {
-                output.match_ahead(unsearched.clone());
-                self.progress.follow(&output, self.followed..overlap.end);
-                block::read_blocks(&output, unsearched, &mut self.blocks)
+        let overlap = overlap(page.len());
+        let dealt = self.deal(page, overlap.start, rules);
+        for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
+            search.read(&MatchedRows::read(rows, rules), page.number(overlap.end), || page.alarms(rules));
+        }
+        self.prune();
+    }
+
+    /// Gives the step's streams, and the end of its output.
+    pub fn last_page(mut self, page: &Page, rules: &'r RuleSet) -> (Vec<Stream<'r>>, Vec<ExcerptLine>) {
+        let dealt = self.deal(page, page.len(), rules);
+        for (search, rows) in self.streams.iter_mut().zip(dealt) {
+            search.finish(&MatchedRows::read(rows, rules));
+        }
+        self.prune();
+        let length = self.streams[0].stream.length;
+        let streams = self
+            .streams
+            .into_iter()
+            .map(|search| Stream { outlived_by: length - search.end, ..search.stream });
+        (streams.collect(), self.tail)
+    }
+
+    /// The rows of each stream. Those from `repeated` on are on the next page too, and are counted there.
+    fn deal<'a>(&mut self, page: &'a Page, repeated: usize, rules: &RuleSet) -> Vec<Vec<Row<'a>>> {
+        let nesting = Nesting::infer(page.lines(), rules);
+        let sources = self.streams_of(&nesting);
+        let mut dealt = vec![Vec::new(); self.streams.len()];
+        let mut positions: Vec<_> = self.streams.iter().map(|search| search.stream.length).collect();
+        let mut recent = Vec::new();
+        for (index, line) in nesting.lines.iter().enumerate() {
+            let (stream, label) = sources[line.source];
+            let row = Row { position: positions[stream], label, ..page.row(index, line.text) };
+            dealt[stream].push(row);
+            if row.is_blank() {
+                continue;
             }
-            (0, true) => skim(&output, page.alarms(rules), unsearched, &mut self.blocks),
-            // Not even sure signs are being kept any more.
-            _ => unsearched.end.max(unsearched.start),
-        };
-        if self.omitted > 0 || self.skimmed {
-            self.progress.skip();
+            recent.extend((repeated == page.len()).then_some(row));
+            let mut within = Some(stream);
+            let end = positions[0] + 1;
+            while let Some(at) = within {
+                positions[at] += 1;
+                let search = &mut self.streams[at];
+                if index < repeated {
+                    (search.stream.length, search.end) = (positions[at], end);
+                }
+                within = search.parent;
+            }
         }
-        self.followed = overlap.len();
-        (self.position, self.searched) = (output.rows[overlap.start].position, searched - overlap.start);
-        let is_doubtful = |block: &&Block| block.is_candidate() && block.strength == Strength::Likely;
-        self.skimmed |= self.blocks.iter().filter(is_doubtful).count() >= KEPT_DOUBTFUL;
-        self.prune();
+        self.tail = copy::tail(&recent);
+        dealt
     }
 
-    pub fn last_page<'a>(&mut self, page: &'a Page, rules: &'r RuleSet) -> MatchedRows<'a, 'r> {
-        let output = MatchedRows::read(page.rows(self.position), rules);
-        output.match_ahead(self.searched..output.rows.len());
-        block::read_blocks(&output, self.searched..output.rows.len(), &mut self.blocks);
-        self.progress.follow(&output, self.followed..output.rows.len());
-        self.progress.finish(&output);
-        block::push_lead(&output, output.rows.len(), &mut self.blocks);
-        self.add_failure_marks();
-        self.prune();
-        output
-    }
-
-    /// Marks that no totals followed are all that the log has of those failures, unless it says more itself.
-    fn add_failure_marks(&mut self) {
-        let says_more = |block: &Block| block.is_candidate() && block.strength >= Strength::Likely;
-        if let Some(marks) = &self.progress.failure_marks
-            && !self.blocks.iter().any(|block| block.anchor >= marks.anchor && says_more(block))
-        {
-            self.blocks.retain(|block| !(block.is_lead && block.span.end > marks.span.start));
-            let at = self.blocks.partition_point(|block| block.anchor < marks.anchor);
-            self.blocks.insert(at, marks.clone());
-        }
-    }
-
-    fn prune(&mut self) {
-        if self.blocks.len() <= MAX_BLOCKS {
-            return;
-        }
-        let late = self.blocks.split_off(self.blocks.len() - KEPT_LATE);
-        // Each sort of block has its own allowance, so that a flood of one leaves room for the others.
-        let (mut causes, mut verdicts, mut doubtful, mut passes) = (KEPT_EARLY, 50, KEPT_DOUBTFUL, 100);
-        let mut after_pass = true;
-        self.blocks.retain(|block| {
-            let allowance = match (block.role, block.strength) {
-                (Role::Passed, Strength::Likely | Strength::Certain) if !after_pass => &mut passes,
-                (Role::Passed | Role::Advice | Role::Recovered, _) => return false,
-                (Role::Wrapper | Role::Summary, Strength::Certain) => &mut verdicts,
-                (Role::Test, Strength::Likely) | (_, Strength::Certain) => &mut causes,
-                (_, Strength::Likely) => &mut doubtful,
-                _ => return false,
+    /// For each source, its stream and its innermost name. A source without siblings is read as part of its parent,
+    /// since nothing can have come between its lines.
+    fn streams_of<'a>(&mut self, nesting: &Nesting<'a>) -> Vec<(usize, &'a [u8])> {
+        let mut found = vec![(0, &b""[..])];
+        for source in &nesting.sources[1..] {
+            let (parent, outer_label) = found[source.parent];
+            let name = String::from_utf8_lossy(source.name);
+            let is_it = |search: &StreamSearch| {
+                search.parent == Some(parent) && search.stream.path.last().is_some_and(|last| *last == name)
             };
-            let kept = *allowance > 0;
-            *allowance -= usize::from(kept);
-            after_pass = if kept { block.role == Role::Passed } else { after_pass };
-            self.omitted +=
-                usize::from(!kept && block.role.is_candidate() && block.strength == Strength::Certain);
-            kept
-        });
-        self.blocks.extend(late);
+            let stream = self.streams.iter().position(is_it).unwrap_or_else(|| {
+                let has_siblings = nesting.sources[source.parent].children > 1;
+                if !has_siblings || self.streams.len() == MAX_STREAMS {
+                    return parent;
+                }
+                let path =
+                    self.streams[parent].stream.path.iter().cloned().chain([name.to_string()]).collect();
+                self.streams.push(StreamSearch::within(parent, path));
+                self.streams.len() - 1
+            });
+            found.push((stream, if name.contains(char::is_alphabetic) { source.name } else { outer_label }));
+        }
+        found
     }
-}
 
-/// Reads only the sure signs in `rows`, and what leads up to a failure's announcement.
-fn skim<'r>(
-    output: &MatchedRows<'_, 'r>,
-    alarms: &[usize],
-    rows: Range<usize>,
-    blocks: &mut Vec<Block<'r>>,
-) -> usize {
-    let mut searched = rows.start;
-    for &index in alarms.iter().filter(|index| rows.contains(index)) {
-        let lead = match output.rows[index].emphasis {
-            _ if index < searched => continue,
-            Emphasis::Flagged => 0,
-            _ => match output.landmark(index) {
-                Some(rule) if rule.role.reports_failure() => SKIMMED_LEAD,
-                Some(_) => 0,
-                None => continue,
-            },
-        };
-        searched = block::read_blocks(output, searched.max(index.saturating_sub(lead))..index + 1, blocks);
+    /// The streams share one allowance of blocks.
+    fn prune(&mut self) {
+        const FEW: usize = 20;
+        let counts = self.streams.iter().map(|search| search.stream.blocks.len());
+        let sharers = counts.clone().filter(|&count| count > FEW).count();
+        if counts.sum::<usize>() > MAX_BLOCKS {
+            self.streams.iter_mut().for_each(|search| search.prune(sharers.max(1)));
+        }
     }
-    searched.max(rows.end)
 }

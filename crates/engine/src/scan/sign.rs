@@ -101,7 +101,7 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             return sign;
         }
         let (row, below) = (&self.rows[index], self.next_text(index).map(|next| &self.rows[next]));
-        if below.is_some_and(|below| below.indent > row.indent && looks_like_frame(below.body)) {
+        if self.is_above_stack(index) {
             let raised = sign.strength == Strength::Possible && row.level != Level::Warning;
             return if raised { Sign { strength: Strength::Likely, ..sign } } else { sign };
         }
@@ -118,6 +118,16 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             }
             _ => sign,
         }
+    }
+
+    pub fn is_above_stack(&self, index: usize) -> bool {
+        let below = self.next_text(index).map(|next| &self.rows[next]);
+        below.is_some_and(|below| below.indent > self.rows[index].indent && looks_like_frame(below.body))
+    }
+
+    /// The first row from the line `number` on.
+    pub fn index_of(&self, number: u64) -> usize {
+        self.rows.partition_point(|row| row.number < number)
     }
 
     /// The rule, if the row is one that is looked for even in a skimmed page.
@@ -173,7 +183,8 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         }
         Role::Cause | Role::Condition => {
             let spelt_out = matches!(reading.rule, Some((rule, Matched::Whole)) if !rule.generic);
-            let warns = row.level == Level::Warning && !spelt_out;
+            let warns = (row.level == Level::Warning && !spelt_out)
+                || (generic && sign.condition.is_none() && opens_as_warning(row));
             let warns = warns
                 || (sign.strength == Strength::Faint && sign.rule.is_some_and(|_| row.contains("arning")));
             sign.strength = sign.strength.max(sign.condition.map_or(Strength::Faint, |rule| rule.strength));
@@ -187,6 +198,18 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         _ => {}
     }
     Some(sign)
+}
+
+/// `WARNING: …`, `npm warn …` or `(node:41) DeprecationWarning: …`, whatever words of failure follow.
+fn opens_as_warning(row: &Row) -> bool {
+    let words = row.body.split(|&byte| byte == b' ').take(2).map(|word| word.to_ascii_lowercase());
+    let mut words =
+        words.take_while(|word| memchr::memmem::find(word, b"err").is_none() && !word.starts_with(b"fa"));
+    let is_warning = |word: Vec<u8>| {
+        ["warning:", "[warn]", "[warning]"].iter().any(|end| word.ends_with(end.as_bytes()))
+            || [&b"warn"[..], b"warn:", b"warning"].contains(&&word[..])
+    };
+    row.emphasis != Emphasis::Flagged && (words.any(is_warning) || row.contains(" [WARN] "))
 }
 
 #[cfg(test)]

@@ -8,12 +8,11 @@ use hound_model::ExcerptLine;
 use super::block::Block;
 use super::copy;
 use super::page::Page;
-use super::progress::Progress;
 use super::row::{Emphasis, Row};
 use super::search::{self, Search};
+use super::stream::Stream;
 use crate::rules::{RuleSet, Strength};
 
-const TAIL_LINES: usize = 12;
 const FEW_LINES: usize = 3;
 const SCRIPT_LINES: usize = 12;
 /// How much output waits for its step's outcome, and how much the second thread takes at a time after that.
@@ -32,27 +31,28 @@ pub struct Step<'r> {
     pub exit_code: Option<i32>,
     /// It runs after the job's work, or only reports on it.
     pub cleanup: bool,
-    /// How many of the job's ordinary steps passed before it.
+    /// Which of the file's jobs it belongs to.
+    pub job: usize,
+    /// How many ordinary steps passed before it.
     pub passed_before: usize,
-    pub blocks: Vec<Block<'r>>,
-    /// Failures that were recognised and not kept.
-    pub omitted: usize,
-    /// It is so long and noisy that its middle was searched for sure signs only.
-    pub skimmed: bool,
-    pub progress: Progress<'r>,
+    /// Its own comes first, and a parent before its children.
+    pub streams: Vec<Stream<'r>>,
     /// The end of its echoed script.
     pub script: Vec<ExcerptLine>,
     /// The end of its output.
     pub tail: Vec<ExcerptLine>,
-    /// How many of its lines are not blank.
-    pub length: u64,
 }
 
-impl Step<'_> {
+impl<'r> Step<'r> {
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = &Block<'r>> {
+        self.streams.iter().flat_map(|stream| &stream.blocks)
+    }
+
     /// It failed with hardly a word, as one does that only checks how an earlier step went.
     pub fn is_terse(&self) -> bool {
         let explains = |block: &Block| block.is_candidate() && block.strength >= Strength::Likely;
-        self.failed && !self.cleanup && self.length <= FEW_LINES as u64 && !self.blocks.iter().any(explains)
+        let is_short = self.streams.iter().all(|stream| stream.length <= FEW_LINES as u64);
+        self.failed && !self.cleanup && is_short && !self.blocks().any(explains)
     }
 
     /// Its command prints a log that was written elsewhere.
@@ -169,12 +169,7 @@ impl<'scope, 'r> StepReader<'scope, 'r> {
     }
 }
 
-fn searched<'r>(step: Step<'r>, mut search: Search<'r>, last_page: &Page, rules: &'r RuleSet) -> Step<'r> {
-    let output = search.last_page(last_page, rules);
-    let mut tail: Vec<_> =
-        output.rows.iter().rev().filter(|row| !row.is_blank()).take(TAIL_LINES).map(copy::line).collect();
-    tail.reverse();
-    let length = output.rows.last().map_or(0, |last| last.position + u64::from(!last.is_blank()));
-    let Search { blocks, omitted, skimmed, progress, .. } = search;
-    Step { blocks, omitted, skimmed, progress, tail, length, ..step }
+fn searched<'r>(step: Step<'r>, search: Search<'r>, last_page: &Page, rules: &'r RuleSet) -> Step<'r> {
+    let (streams, tail) = search.last_page(last_page, rules);
+    Step { streams, tail, ..step }
 }

@@ -4,8 +4,8 @@
 const STOCK: &str = "a aborted aborting above all an and any are at below build builds but by case cases check checks \
     code command completed details detected did due during encountered err error errors execution exit exited exiting \
     fail failed failing fails failure failures fatal few finished following for found had has have in info \
-    information is issue issues job least log logs more not now occurred of one or output pass please previous problem \
-    problems process result results run running s script see several some something sorry status step succeed successful \
+    information is issue issues job least log logs more multiple not now occurred of one or output pass please previous problem \
+    problems process result results returned run running s script see several some something sorry status step succeed successful \
     suite task tasks test testing tests the there to unsuccessful was went were while with wrong";
 const ADMISSIONS: [&str; 4] = ["failed", "failure", "succeed", "successful"];
 const LONGEST: usize = 100;

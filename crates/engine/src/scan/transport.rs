@@ -53,10 +53,11 @@ impl Cleaner {
         if let Some(rest) = stamped {
             (text, line.continues) = gitlab_stream(rest);
         }
-        if text.starts_with(b"{\"")
-            && let Some(output) = go_test_output(text)
+        if text.trim_ascii_end().ends_with(b"}")
+            && let Some(start) = memchr::memchr(b'{', text)
+            && let Some(output) = go_test_output(&text[start..])
         {
-            self.unwrapped = output;
+            self.unwrapped = String::from_utf8_lossy(&text[..start]).into_owned() + &output;
             text = self.unwrapped.as_bytes();
         }
         text = text.trim_ascii_end();
@@ -93,7 +94,7 @@ fn without_bom(text: &[u8]) -> &[u8] {
 }
 
 /// Whether `text` starts like `shape`, in which `0` stands for any digit.
-pub fn starts_like(text: &[u8], shape: &[u8]) -> bool {
+fn starts_like(text: &[u8], shape: &[u8]) -> bool {
     let fits = |(&byte, &want): (&u8, &u8)| if want == b'0' { byte.is_ascii_digit() } else { byte == want };
     text.len() >= shape.len() && text.iter().zip(shape).all(fits)
 }
@@ -181,6 +182,8 @@ fn paint(mut text: &[u8], out: &mut Vec<u8>) -> (usize, Colour) {
     while let Some((&byte, rest)) = text.split_first() {
         text = rest;
         match byte {
+            // Jenkins keeps its console notes as concealed text.
+            ESCAPE if text.starts_with(b"[8m") => text = &text[memchr::memchr(ESCAPE, text).unwrap_or(3)..],
             ESCAPE => text = skip_escape(text, &mut pen),
             // The GitHub CLI prints an escape character as `^[`.
             b'^' if text.starts_with(b"[[") => text = skip_escape(&text[1..], &mut pen),
@@ -270,6 +273,7 @@ mod tests {
             "build\tRun tests\t2026-01-02T03:04:05.1234567Z   boom",
             "2026-01-02T03:04:05.123456Z 01E   boom",
             "[2026-01-02T03:04:05.123Z]   boom",
+            "\x1b[8mha:////4AbC=\x1b[0m  boom",
             "\x1b_bk;t=1767323045123\x07  boom",
         ] {
             assert_eq!(text(raw), "  boom", "{raw:?}");

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::prefix::{self, Prefix, Style};
 use crate::rules::pattern::Lazy;
 
 const MAX_NAMES: usize = 20_000;
@@ -66,7 +67,10 @@ impl Versions {
         const FORMS: usize = PACKAGES.len() + PLATFORM.len();
         static COMPILED: [Lazy; FORMS] = [const { Lazy::new() }; FORMS];
         let line = line.trim_ascii_start();
-        let line = super::row::without_prefix(line, |_| false).trim_ascii_start();
+        let is_unnamed = |it: &Prefix| matches!(it.style, Style::Stamp | Style::Seconds | Style::Number(_));
+        let bare =
+            std::iter::successors(Some(line), |line| prefix::of(line).filter(is_unnamed).map(|it| it.rest));
+        let line = bare.last().unwrap_or(line).trim_ascii_start();
         if !line.iter().any(u8::is_ascii_digit) {
             return;
         }

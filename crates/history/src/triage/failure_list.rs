@@ -165,6 +165,6 @@ fn tests_with_failures(main: &Failure) -> Vec<(Option<usize>, &FailedTest)> {
 /// No rule knows the line and little points to it, or there is no line.
 fn is_generic(report: &Report, failure: &Failure, at: usize) -> bool {
     let thin =
-        if at == 0 { report.root_cause.confidence == Confidence::Low } else { failure.kind == Kind::Unknown };
-    failure.message.is_empty() || (thin && (failure.kind == Kind::Unknown || failure.rule.is_none()))
+        if at == 0 { report.root_cause.confidence == Confidence::Low } else { failure.is_unrecognised() };
+    failure.message.is_empty() || (thin && (failure.is_unrecognised() || failure.rule.is_none()))
 }

@@ -123,6 +123,11 @@ fn key_meaning(name: &[u8], qualifier: &[u8]) -> Option<Meaning> {
     }
 }
 
+/// Whether a value after `name` may be masked for its name alone.
+pub fn is_name_of_secret(name: &[u8]) -> bool {
+    meaning(name).is_some()
+}
+
 /// Whether `name` is spelled as environment variables are.
 pub fn is_variable(name: &[u8]) -> bool {
     !name.iter().any(u8::is_ascii_lowercase)

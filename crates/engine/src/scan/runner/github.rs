@@ -121,6 +121,10 @@ impl GitHub {
                 self.ended_on_error = false;
                 Mark::Plain(rest)
             }
+            // Some actions pass all of a tool's standard error on as errors.
+            b"error" if starts_with_any(rest, &["[notice]", "WARNING:", "Warning:", "DEPRECATION:"]) => {
+                Mark::Plain(rest)
+            }
             b"error" => {
                 let fatal = starts_with_any(rest, &RUNNER_ERRORS) || contains(rest, b" with exit code ");
                 effects.extend((fatal || !self.shell).then_some(Effect::Fail));
