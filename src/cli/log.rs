@@ -16,8 +16,10 @@ use hound_app::pipeline::{self, BaselineError, Progress, Request};
 use hound_app::render;
 use hound_app::runs::folders;
 use hound_app::trust::TrustPolicy;
+use hound_app::verify;
 use hound_context::ci::CiJob;
-use hound_context::config::Config;
+use hound_context::config::{Config, rule_files};
+use hound_engine::Engine;
 use hound_model::SourceClass;
 use hound_redact::Redactor;
 
@@ -56,6 +58,18 @@ pub struct WrapArgs {
     /// If the command fails, say why on standard error; record the run in the history either way
     #[arg(long)]
     analyze: bool,
+
+    /// Like --analyze, and then prove whose fault it is by running the failed tests on other commits
+    #[arg(long)]
+    prove: bool,
+
+    /// Stop proving after this long, and report what is settled [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = duration, requires = "prove")]
+    prove_budget: Option<Duration>,
+
+    /// A shell command that installs a commit's dependencies, where they differ from yours [default: verify.install]
+    #[arg(long, value_name = "COMMAND", requires = "prove")]
+    install: Option<String>,
 
     /// Name the stored log [default: the program]
     #[arg(long)]
@@ -114,7 +128,8 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 /// Returns only an error that came before the command.
 pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> anyhow::Result<Exit> {
     let limits = Limits { timeout: timeout.filter(|time| !time.is_zero()), grace: args.grace };
-    let job = Job::prepare(args)?;
+    ensure!(!args.prove || !command.is_empty(), "--prove needs a command to run, as in `hound log --prove -- pytest`");
+    let job = Job::prepare(args, command, limits)?;
     let line = CommandLine::redacted(command, &mut Redactor::new(&job.trust.policy));
     let (program, is_stdin) = (line.0.first().cloned().unwrap_or_default(), command.is_empty());
 
@@ -201,6 +216,7 @@ fn tell(program: &str, captured: &Captured, limits: Limits) {
 /// The flags and the configuration, checked before anything runs.
 struct Job {
     analyze: bool,
+    proof: Option<ProofJob>,
     name: Option<String>,
     destination: Destination,
     cap: Cap,
@@ -210,8 +226,15 @@ struct Job {
     request: Request,
 }
 
+struct ProofJob {
+    command: Vec<String>,
+    timeout: Option<Duration>,
+    budget: Duration,
+    install: Option<String>,
+}
+
 impl Job {
-    fn prepare(args: WrapArgs) -> anyhow::Result<Self> {
+    fn prepare(args: WrapArgs, command: &[OsString], limits: Limits) -> anyhow::Result<Self> {
         if let Some(output) = &args.output {
             let is_json = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
             ensure!(!is_json, "{}: --output names the log, and .json is for its sidecar", output.display());
@@ -230,11 +253,17 @@ impl Job {
         let request =
             args.analysis.request(args.output_dir, folders::for_wrapped_commands(), &config, &project)?;
         trust.policy = trust.policy.with_values(&request.secrets);
-        if args.analyze {
+        if args.analyze || args.prove {
             request.check_model(&config)?;
         }
         Ok(Self {
-            analyze: args.analyze,
+            analyze: args.analyze || args.prove,
+            proof: args.prove.then(|| ProofJob {
+                command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
+                timeout: limits.timeout,
+                budget: args.prove_budget.unwrap_or(verify::USUAL_BUDGET),
+                install: args.install.or_else(|| config.text("verify.install")),
+            }),
             name: args.name,
             destination: args.output.map_or(Destination::folder(args.capture_dir), Destination::File),
             cap: Cap::of_mib(args.max_log_mib, request.rules.clone()),
@@ -261,6 +290,27 @@ impl Job {
         }
     }
 
+    fn prove(&self, runs: &mut [render::Run], log: &Path) -> anyhow::Result<()> {
+        let Some(proof) = &self.proof else { return Ok(()) };
+        let policy = self.config.redaction_policy()?.with_values(&self.request.secrets);
+        let request = verify::Request {
+            command: &proof.command,
+            directory: Path::new("."),
+            baseline_ref: self.request.checkout.baseline_ref.as_deref(),
+            is_witnessed: true,
+            install: proof.install.clone(),
+            repeat: verify::USUAL_REPEAT.into(),
+            timeout: proof.timeout,
+            budget: Some(proof.budget).filter(|budget| !budget.is_zero()),
+            cancelled: None,
+            engine: &Engine { policy, rules: rule_files::load(&self.request.rules)? },
+            progress: &|text| super::verify::show_progress(&format!("hound: {text}")),
+        };
+        let proven = verify::prove(runs, log, &request, self.request.state.as_ref());
+        let _ = writeln!(io::stderr());
+        proven
+    }
+
     fn keeps_history(&self) -> bool {
         self.request.state.is_some() && self.trust.source_class != SourceClass::ForkPr
     }
@@ -280,7 +330,7 @@ impl Job {
         is_shortened: bool,
         search_warning: Option<String>,
     ) -> anyhow::Result<()> {
-        let outcome = match pipeline::analyze(&self.request, &self.config, &Progress::default()) {
+        let mut outcome = match pipeline::analyze(&self.request, &self.config, &Progress::default()) {
             // The command cannot be run again for a better flag, and a job's first run has no baseline.
             Err(error) if error.is::<BaselineError>() => {
                 console::warn(error);
@@ -295,6 +345,9 @@ impl Job {
         console::remarks(&outcome);
         if is_shortened {
             console::warn(format_args!("{} lacks part of its middle; see --max-log-mib", log.display()));
+        }
+        if let Err(error) = self.prove(&mut outcome.runs, log) {
+            console::warn(format_args!("no proof: {error:#}"));
         }
         let columns = terminal_size::terminal_size_of(io::stderr()).map(|(width, _)| width.0.into());
         if !outcome.runs.is_empty() {

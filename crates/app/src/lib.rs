@@ -29,6 +29,7 @@ pub mod pipeline;
 pub mod publish;
 mod remote;
 pub mod render;
+mod rerun;
 pub mod runs;
 pub mod trust;
 pub mod verify;

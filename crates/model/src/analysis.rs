@@ -45,7 +45,7 @@ pub struct Analysis {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<ScoredLine>,
     /// The run may have failures that are listed neither as such nor as failed tests.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
     /// Why, if the log itself shows it.
     #[serde(skip)]

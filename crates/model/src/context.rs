@@ -116,7 +116,7 @@ pub struct Suspect {
     pub commit: String,
     pub summary: String,
     pub reasons: Vec<String>,
-    /// `low` if nothing but a file links it to the failure.
+    /// `high` if the code links it to the failure and no other commit comes near, or if it is proven.
     pub confidence: Confidence,
     /// The line that it changed in code that the failure involves, if that is its strongest link.
     #[serde(skip_serializing_if = "Option::is_none")]

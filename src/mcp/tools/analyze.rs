@@ -103,10 +103,17 @@ impl Analysis {
     }
 
     pub fn run(self, max_bytes: u32) -> anyhow::Result<Value> {
+        self.run_and(max_bytes, |_, _| Ok(()))
+    }
+
+    /// `prove` may add to the runs before they are summed up.
+    pub fn run_and(mut self, max_bytes: u32, prove: impl FnOnce(&mut [Run], &Self) -> anyhow::Result<()>) -> anyhow::Result<Value> {
         let Analyzed { mut runs, warnings, bad_inputs, internal_errors, .. } =
             pipeline::analyze(&self.request, &self.config, &Progress::default())?;
         let errors: Vec<_> = bad_inputs.iter().chain(&internal_errors).map(|input| input.as_str()).collect();
         ensure!(!runs.is_empty(), "nothing could be analyzed: {}", errors.join("\n"));
+        let unproven = prove(&mut runs, &self).err();
+        self.warnings.extend(unproven.map(|error| redacted(&format!("no proof: {error:#}"))));
         // If the list has to be cut, it is the green runs that go.
         runs.sort_by_key(|run| run.report.status());
         let mut answer = overview(&runs, max_bytes, errors.is_empty());

@@ -13,6 +13,10 @@ use hound_app::pipeline;
 use hound_app::runs::folders::CAPTURES;
 use hound_app::runs::run_directories;
 use hound_app::trust::TrustPolicy;
+use hound_app::render::Run;
+use hound_app::verify;
+use hound_context::config::rule_files;
+use hound_engine::Engine;
 use hound_context::ci::CiJob;
 use hound_redact::Policy;
 use schemars::JsonSchema;
@@ -38,6 +42,9 @@ pub struct LogCommand {
     /// Diagnose a failure, from the log and the test reports that the command wrote
     #[serde(default = "yes")]
     analyze_on_failure: bool,
+    /// After a failure, run the failed tests on other commits, to prove which commit and lines are at fault
+    #[serde(default)]
+    prove: bool,
     /// Where the log, the runs and the history are stored
     #[serde(default = "default_output")]
     output_dir: PathBuf,
@@ -84,8 +91,25 @@ impl Tool for LogCommand {
             analysis.request.paths = workspace.inputs(&inputs.paths)?;
             anyhow::Ok(())
         };
-        if self.analyze_on_failure && has_failed {
-            match inputs(&mut analysis).and_then(|()| analysis.run(DIGEST_BYTES)) {
+        let prove = |runs: &mut [Run], analysis: &Analysis| {
+            let request = verify::Request {
+                command: &self.command,
+                directory: &directory,
+                baseline_ref: None,
+                is_witnessed: true,
+                install: analysis.config.text("verify.install"),
+                repeat: verify::USUAL_REPEAT.into(),
+                timeout: Some(Duration::from_secs(self.timeout.into())),
+                budget: Some(verify::USUAL_BUDGET),
+                cancelled: Some(cancelled),
+                engine: &Engine { policy: policy.clone().with_values(&captured.secrets), rules: rule_files::load(&analysis.request.rules)? },
+                progress: &|_| {},
+            };
+            ensure!(!analysis.request.checkout.is_off_limits, "the repository reaches beyond the server's roots");
+            verify::prove(runs, &log, &request, analysis.request.state.as_ref())
+        };
+        if (self.analyze_on_failure || self.prove) && has_failed {
+            match inputs(&mut analysis).and_then(|()| analysis.run_and(DIGEST_BYTES, |runs, analysis| if self.prove { prove(runs, analysis) } else { Ok(()) })) {
                 Ok(mut found) => {
                     ["digest", "runs", "errors", "warnings"]
                         .into_iter()

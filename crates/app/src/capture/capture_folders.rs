@@ -18,6 +18,11 @@ pub fn existing() -> Vec<PathBuf> {
     folders.filter(|folder| folder.is_dir()).collect()
 }
 
+/// The folders that hold those of every directory, and that nobody else can have written to.
+pub fn safe_roots() -> impl Iterator<Item = PathBuf> {
+    roots(&here()).into_iter().filter(Root::is_safe).map(|root| root.path)
+}
+
 /// Makes the current directory's folder, in the first place that can be written to.
 pub fn prepare() -> io::Result<PathBuf> {
     let here = here();

@@ -5,6 +5,7 @@
 
 pub mod capture_folders;
 mod command_line;
+pub mod commands;
 pub mod detect;
 mod folder;
 mod fresh_reports;

@@ -117,7 +117,7 @@ impl Runner {
 
     /// With `cancelled`, the command runs behind an interface: setting the flag stops it as SIGTERM would,
     /// and it is not lent the terminal. If it reaches for that, it ends as killed by the signal that it got.
-    pub(super) fn run_until(
+    pub(crate) fn run_until(
         &self,
         mut command: Command,
         limits: Limits,

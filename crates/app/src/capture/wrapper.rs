@@ -50,6 +50,7 @@ pub struct Ended {
     redactor: Redactor,
     directory: PathBuf,
     wants_passing_log: bool,
+    words: Vec<OsString>,
 }
 
 pub struct Captured {
@@ -103,17 +104,22 @@ impl Wrapper<'_> {
             }
         };
         let wants_passing_log = cancelled.is_some() || self.words.is_empty();
-        Ok(Ended { finished, not_started, capture, redactor, directory, wants_passing_log })
+        Ok(Ended { finished, not_started, capture, redactor, directory, wants_passing_log, words: self.words })
     }
 }
 
 impl Ended {
     /// Brings the log within its cap, which can take a while, and completes the sidecar.
     pub fn store(self) -> Captured {
-        let Self { finished, capture, redactor, directory, wants_passing_log, .. } = self;
+        let Self { finished, capture, mut redactor, directory, wants_passing_log, words, .. } = self;
         let is_needed = (wants_passing_log || finished.ending.code() != 0) && !finished.is_cancelled();
         let started = capture.started_on_disk;
         let stored = capture.finish(&finished, is_needed);
+        let CommandLine(shown) = CommandLine::redacted(&words, &mut redactor);
+        let has_no_secret = !words.is_empty() && words.iter().eq(shown.iter().map(String::as_str));
+        if let Some(log) = stored.log.as_ref().filter(|_| has_no_secret && finished.ending.code() != 0) {
+            super::commands::remember(shown, &directory, log);
+        }
         Captured { finished, stored, secrets: redactor.learnt_values(), directory, started }
     }
 }

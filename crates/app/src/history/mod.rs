@@ -5,6 +5,7 @@ mod change;
 mod examine;
 mod leg;
 mod origin;
+pub(crate) mod proofs;
 mod settings;
 #[cfg(test)]
 mod simulation;
@@ -183,7 +184,14 @@ impl RunRecorder {
         triage::recur(&mut report.triage, others, self.recurrence_threshold);
         let change = self.changes.of(&report.context.run);
         let judge = |(subject, history)| triage::judge(subject, own, history, &*change);
-        let judgements: Vec<_> = subjects.iter().zip(&histories).map(judge).collect();
+        let mut judgements: Vec<_> = subjects.iter().zip(&histories).map(judge).collect();
+        for (at, proven) in proofs::find(store, &own.commit, report, failure_list)?.into_iter().enumerate() {
+            let Some(proven) = proven else { continue };
+            judgements[at] = proven.judgement;
+            if at == 0 {
+                proofs::show(report, proven.verification);
+            }
+        }
         let is_excused = judgements.iter().all(|judgement| judgement.verdict.excuses());
         if let Some(count) = TestCount::of_run(report, own, results).filter(|_| is_excused) {
             failure_list.missing_tests =

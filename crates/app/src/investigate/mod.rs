@@ -77,7 +77,7 @@ impl Case<'_> {
 fn proven(leads: &Leads, verification: &Verification) -> Option<Claim> {
     let of_verdict = |verdict| leads.of_verdict("verify", verdict, &verification.summary);
     match verification.outcome {
-        Proof::Confirmed => {
+        Proof::Confirmed | Proof::OrderDependent => {
             let trial = verification
                 .trials
                 .iter()

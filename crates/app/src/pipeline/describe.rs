@@ -1,10 +1,12 @@
 //! The stage that makes a report of each run, with all that is known beyond its inputs and short of the history.
 
+use std::path::Path;
+
 use hound_context::checkout::{self, Checkout};
 use hound_context::drift::Changes;
 use hound_engine::Reading;
 use hound_history::triage::{FailureList, Transience};
-use hound_model::{Meta, Report, ReportFile, SCHEMA_VERSION, Trust};
+use hound_model::{Kind, Meta, Report, ReportFile, SCHEMA_VERSION, Trust};
 use hound_redact::Redactor;
 use jiff::Timestamp;
 use tracing::debug;
@@ -12,6 +14,7 @@ use tracing::debug;
 use super::draft;
 use super::join::{Batch, JoinedRun};
 use super::setup::{Goal, Pipeline};
+use crate::rerun;
 
 /// A run that has no verdict yet, and is redacted only as far as its diagnosis is.
 pub struct DraftRun {
@@ -44,6 +47,12 @@ impl Pipeline<'_> {
             self.engine.list_every_failure(&mut reading);
         }
         let Reading { sources, mut diagnosis, mut redactor, reports, versions } = reading;
+        if diagnosis.failure.kind != Kind::None && self.goal != Goal::Assess {
+            let wrapped = sidecar.as_ref().and_then(|sidecar| sidecar.command.as_deref());
+            let wanted = &self.request.checkout;
+            let folder = wanted.repo_dir.as_deref().unwrap_or(Path::new("."));
+            rerun::suggest(&mut diagnosis.failure, wrapped, (!wanted.is_off_limits).then_some(folder));
+        }
         let mut context = sidecar.unwrap_or_default().into_context(&self.job);
         self.request.labels.apply(&mut context);
         if context.run.step_name.is_empty() {

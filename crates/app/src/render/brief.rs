@@ -114,7 +114,7 @@ fn details(report: &Report) -> Vec<String> {
         ("severity", Some(triage.severity.to_string())),
         ("verdict", history::shows_verdict(report).then_some(verdict)),
         ("seen", history::recurrence(triage)),
-        ("suspect", report.context.suspects.first().map(change::suspect)),
+        (change::standing(report), report.context.suspects.first().map(change::suspect)),
         ("owners", Some(report.context.owners.join(", "))),
         ("component", Some(triage.component.clone()).filter(|it| it != Triage::UNOWNED)),
         ("branch", Some(run.branch.clone())),

@@ -1,6 +1,6 @@
 //! What the repository says about a failure, in the words that every format shares.
 
-use hound_model::{Drift, Report, Suspect};
+use hound_model::{Confidence, Drift, Report, Suspect};
 
 use super::escape::clip;
 
@@ -16,6 +16,23 @@ pub fn short_commit(commit: &str) -> Option<&str> {
 pub fn suspect(suspect: &Suspect) -> String {
     let reason = suspect.reasons.first().map_or("", String::as_str);
     format!("{} {reason}", commit_name(&suspect.commit, &suspect.summary))
+}
+
+/// What the first suspect may be called.
+pub fn standing(report: &Report) -> &'static str {
+    match report.context.suspects.first() {
+        _ if super::proof::is_confirmed(report) => "culprit",
+        Some(suspect) if suspect.confidence == Confidence::High => "suspect",
+        _ => "candidate",
+    }
+}
+
+/// The command that would turn a mere candidate into a culprit, or clear it.
+pub fn how_to_prove(report: &Report) -> Option<String> {
+    let is_open = !report.context.suspects.is_empty() && standing(report) == "candidate" && report.verification.is_none();
+    let command = report.failure.rerun.as_deref().unwrap_or("COMMAND");
+    let command = if command.contains(" && ") { format!("sh -c {}", shlex::try_quote(command).ok()?) } else { command.to_owned() };
+    is_open.then(|| format!("hound log --prove -- {command}"))
 }
 
 /// `a1b2c3d "Apply the discount"`

@@ -207,7 +207,8 @@ impl Entry<'_> {
                 triage.retry_advised.then(|| ("retry", "a plain rerun is likely to pass".to_owned())),
             );
             let suspects = report.context.suspects.iter().take(detail.listed);
-            facts.extend(suspects.map(|suspect| ("suspect", change::suspect(suspect))));
+            let labels = std::iter::once(change::standing(report)).chain(std::iter::repeat("candidate"));
+facts.extend(labels.zip(suspects.map(change::suspect)));
             facts.extend(proof::proof(report).map(|it| ("proof", it)));
             facts.push(("drift", change::drift(report, detail.listed).join("; ")));
             facts.push(("owners", some_of(&report.context.owners, detail.listed)));

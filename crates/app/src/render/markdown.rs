@@ -105,7 +105,11 @@ impl Page {
             )
         }));
         self.list("", facts(report));
-        let heading = if proof::is_confirmed(report) { "Culprit" } else { "Suspects" };
+        let heading = match change::standing(report) {
+            "culprit" => "Culprit",
+            "suspect" => "Suspects",
+            _ => "Candidates",
+        };
         self.list(heading, report.context.suspects.iter().map(suspect));
         self.list(
             "Versions that differ from the passing run",

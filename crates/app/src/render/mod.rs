@@ -42,7 +42,7 @@ pub use history::correction;
 pub use incident::incidents;
 pub use json::{envelope, json, schema};
 pub use markdown::markdown;
-pub use proof::{attempts, verification};
+pub use proof::{attempts, patch_check, verification};
 pub use ranking::ranking;
 pub use terminal::terminal;
 pub use ticket::{ticket_file, with_ticket};

@@ -227,11 +227,20 @@ impl View {
             report.failure.location.as_ref().is_some_and(|location| location.repo_path.is_some());
         let place = excerpt::place(&report.failure).filter(|_| is_tracked);
         self.labelled("source", place.map(|place| escape::line(&place)), PLAIN);
-        let first = if proof::is_confirmed(report) { "culprit" } else { "suspect" };
-        for (label, suspect) in [first, "or"].into_iter().zip(&report.context.suspects) {
-            self.row(label, &change::suspect(suspect), PLAIN);
+        let suspects = &report.context.suspects;
+        match suspects.first().zip(proof::lines(report)) {
+            Some((culprit, (places, shown))) => {
+                self.row("culprit", &format!("{}, {places}", change::commit_name(&culprit.commit, &culprit.summary)), PLAIN);
+                self.row("", &shown, PLAIN);
+            }
+            None => {
+                for (label, suspect) in [change::standing(report), "or"].into_iter().zip(suspects) {
+                    self.row(label, &change::suspect(suspect), PLAIN);
+                }
+            }
         }
-        self.row("proof", &proof::proof(report).unwrap_or_default(), PLAIN);
+        self.labelled("to prove", change::how_to_prove(report).map(|command| escape::line(&command)), PLAIN);
+        self.row("proof", &proof::proof(report).filter(|_| !proof::is_told(report)).unwrap_or_default(), PLAIN);
         self.row("drift", &change::drift(report, LISTED_DRIFT).join("; "), PLAIN);
         for note in change::notes(report) {
             self.row("git", note, YELLOW);

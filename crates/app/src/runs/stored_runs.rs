@@ -80,3 +80,16 @@ pub fn load(path: &Path) -> anyhow::Result<Report> {
     }
     serde_json::from_value(document).map_err(|error| invalid(error.to_string()))
 }
+
+/// Replaces a stored run's files. `report.json` comes last, since the others are made from it.
+pub fn rewrite(run: &Run) -> anyhow::Result<()> {
+    let Some(directory) = &run.directory else { return Ok(()) };
+    let files = [
+        (Run::REPORT_MD, render::markdown(std::slice::from_ref(run))),
+        (Run::TICKET_MD, render::ticket_file(&run.report)),
+        (Run::REPORT_JSON, render::json(&run.report)),
+    ];
+    files.iter().map(|(name, text)| (directory.join(name), text)).try_for_each(|(path, text)| {
+        hound_util::atomic::write(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    })
+}

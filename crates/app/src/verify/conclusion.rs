@@ -1,149 +1,106 @@
-//! Words what the search found, and brings a report into line with it.
+//! Brings a report, and the history, into line with what was proven.
 
 use hound_context::drift;
-use hound_model::Attempt::{Passed, SameFailure};
-use hound_model::{Confidence, Proof, Report, Suspect, Trial, Verdict, Verification};
+use hound_engine::Engine;
+use hound_engine::rules::RuleSet;
+use hound_history::store::{Access, StoreError};
+use hound_history::triage::{self, FailureList, Transience};
+use hound_model::Attempt::{NotRun, SameFailure};
+use hound_model::{Judgement, Proof, Report, SourceClass, Verdict, Verification};
+use hound_redact::Redactor;
+use jiff::Timestamp;
 
-use super::history::History;
-use super::search::Finding;
-use crate::render::{attempts, commit_name, some_of};
-
-const LISTED_COMMITS: usize = 3;
+use super::VerifyError;
+use super::case::Case;
+use crate::history::State;
+use crate::history::proofs::{self, Proven};
+use crate::render::{self, Run};
+use crate::runs::stored_runs;
 
 pub struct Conclusion {
+    /// The main failure's, with the others in it.
     verification: Verification,
-    /// What it shows about the change, if anything.
-    verdict: Option<Verdict>,
-    /// Commits that are shown not to have brought the failure in.
+    proven: Vec<Proven>,
+    /// Commits that are shown not to have brought the main failure in.
     cleared: Vec<String>,
+    /// The commit that had the failure, with no edits to the files that Git tracks.
+    commit: Option<String>,
 }
 
 impl Conclusion {
-    pub(super) fn new(finding: &Finding, history: &History, mut verification: Verification) -> Self {
-        let trials = Trials(&verification.trials);
-        let (outcome, summary) = trials.word(finding, history);
-        let verdict = match *finding {
-            // With no branch to go by, the culprit may well be on the base branch.
-            Finding::Culprit(commit) => {
-                (!history.is_base_guessed || commit.is_empty()).then_some(Verdict::New)
-            }
-            Finding::Mixed(commit) => {
-                let results = &trials.of(commit).results;
-                (results.contains(&Passed) && results.contains(&SameFailure)).then_some(Verdict::Flaky)
-            }
-            _ => (outcome == Proof::BrokenOnBase).then_some(Verdict::BrokenOnBase),
+    /// The main failure's case comes first.
+    pub(super) fn new(cases: &[Case], command: String) -> Result<Self, VerifyError> {
+        let (main, trials) = (&cases[0], cases.iter().flat_map(|case| &case.trials));
+        // A mistyped command must not replace an earlier proof.
+        if let Some(first) = trials.clone().find(|trial| !trial.results.is_empty()).filter(|_| trials.clone().all(|trial| trial.always(NotRun))) {
+            return Err(VerifyError::Refused(Redactor::new(&main.probe.trials.request.engine.policy).scrub(&first.detail)));
+        }
+        let verified_at = format!("{:.6}", Timestamp::now());
+        let of_case = |case: &Case| Verification { command: command.clone(), verified_at: verified_at.clone(), ..case.verification() };
+        let mut all: Vec<_> = cases.iter().map(of_case).collect();
+        let prove = |(case, verification): (&Case, &Verification)| {
+            let verdict = verification.verdict?;
+            let judgement = Judgement { verdict, reason: case.reason(verification), retry_advised: verdict == Verdict::Flaky, runs: Vec::new() };
+            Some(Proven { fingerprint: case.target.fingerprint.clone(), test: case.target.test.clone(), judgement, verification: verification.clone() })
         };
-        let is = |commit: &str, result| trials.0.iter().any(|it| it.commit == commit && it.always(result));
+        let proven = cases.iter().zip(&all).filter_map(prove).collect();
+        let verification = Verification { others: all.split_off(1), ..all.remove(0) };
+
+        let trial = |commit: &str| verification.trials.iter().find(|trial| trial.commit == commit);
         let is_cleared = |commit: &&String| {
-            is(commit, Passed) || history.parents_of(commit).iter().any(|parent| is(parent, SameFailure))
+            trial(commit).is_some_and(|trial| trial.is_clear())
+                || main.history.parents_of(commit).iter().any(|parent| trial(parent).is_some_and(|trial| trial.always(SameFailure)))
         };
-        // A pass clears nothing if the command may be the wrong one, or passes by chance.
-        let is_reliable = !matches!(outcome, Proof::NotReproduced | Proof::Flaky);
-        let cleared = history.parents.keys().filter(|_| is_reliable).filter(is_cleared).cloned().collect();
-        if let Finding::Culprit(commit) = *finding {
-            verification.culprit = Some(commit.to_owned());
-        }
-        Self { verification: Verification { outcome, summary, ..verification }, verdict, cleared }
+        // A pass clears nothing if the command may be the wrong one, or passes by chance. Nor does a failure with
+        // the wrong packages.
+        let is_reliable = !matches!(verification.outcome, Proof::NotReproduced | Proof::Flaky) && verification.changed_packages.is_empty();
+        let cleared = main.history.parents.keys().filter(|_| is_reliable).filter(is_cleared).cloned().collect();
+        let is_committed = !main.probe.tip.is_empty() || !main.probe.trials.workspace.has_edits;
+        Ok(Self { verification, proven, cleared, commit: is_committed.then(|| main.history.head.clone()) })
     }
 
-    pub fn apply(self, report: &mut Report) {
-        let Self { verification, verdict, cleared } = self;
-        let suspects = &mut report.context.suspects;
-        if let Some(culprit) = &verification.culprit {
-            let found = || Suspect {
-                commit: culprit.clone(),
-                summary: Trials(&verification.trials).of(culprit).summary.clone(),
-                reasons: vec!["brought the failure in".to_owned()],
-                confidence: Confidence::High,
-                location: None,
-            };
-            *suspects = vec![
-                suspects.iter().find(|suspect| suspect.commit == *culprit).cloned().unwrap_or_else(found),
-            ];
+    /// So that the gate and later analyses of this commit have the same grounds.
+    fn record(&self, report: &Report, state: &State) -> Result<(), StoreError> {
+        let Some(commit) = self.commit.as_ref().filter(|_| !self.proven.is_empty()) else { return Ok(()) };
+        proofs::keep(&state.open(Access::Write)?, commit, report, &self.proven, &state.policy)
+    }
+
+    /// Gives the run its proof, and stores that with the run and, if there is one, in the history. The run has it
+    /// even if storing fails.
+    pub fn conclude(self, run: &mut Run, engine: &Engine, state: Option<&State>) -> anyhow::Result<()> {
+        let may_record = run.report.meta.trust.source_class != SourceClass::ForkPr;
+        let recorded = state.filter(|_| may_record).map_or(Ok(()), |state| self.record(&run.report, state));
+        let mut report = run.report.clone().into_inner();
+        self.apply(&mut report, &engine.rules);
+        run.report = render::with_ticket(&Redactor::new(&engine.policy).seal(report));
+        stored_runs::rewrite(run)?;
+Ok(recorded?)
+    }
+
+    fn apply(self, report: &mut Report, rules: &RuleSet) {
+        let Self { verification, proven, cleared, .. } = self;
+        report.context.suspects.retain(|suspect| !cleared.contains(&suspect.commit));
+        if verification.culprit.is_some() {
             drift::retract_innocence(report);
-        } else {
-            suspects.retain(|suspect| {
-                verification.outcome != Proof::BrokenOnBase && !cleared.contains(&suspect.commit)
-            });
         }
-        if let Some(verdict) = verdict {
-            pronounce(report, verdict, &verification.summary);
+        proofs::show(report, verification);
+        if proven.is_empty() {
+            return;
         }
-        report.verification = Some(verification);
-    }
-}
-
-/// Only the main failure was tried, so its excuse does not cover the others.
-fn pronounce(report: &mut Report, verdict: Verdict, reason: &str) {
-    let (main, triage) = (&mut report.failure, &mut report.triage);
-    (main.verdict, main.verdict_reason) = (Some(verdict), reason.to_owned());
-    let others = || main.others.iter().map(|other| other.verdict.unwrap_or(Verdict::Unknown));
-    let unexcused = [Verdict::New, Verdict::Unknown].into_iter().find(|open| others().any(|it| it == *open));
-    (triage.verdict, triage.verdict_reason) = match unexcused.filter(|_| verdict.excuses()) {
-        Some(open) => (open, format!("another failure is not excused; the main one is {verdict}: {reason}")),
-        None => (verdict, reason.to_owned()),
-    };
-    triage.flaky_suspect = verdict == Verdict::Flaky;
-    triage.retry_advised = triage.flaky_suspect && others().all(|it| it == Verdict::Flaky);
-}
-
-struct Trials<'a>(&'a [Trial]);
-
-impl Trials<'_> {
-    fn of(&self, commit: &str) -> &Trial {
-        self.0.iter().find(|it| it.commit == commit).expect("a finding names only commits that were run")
-    }
-
-    /// `a1b2c3d "Apply the discount" passed 3 times`
-    fn story(&self, commit: &str) -> String {
-        let trial = self.of(commit);
-        format!("{} {}", commit_name(commit, &trial.summary), attempts(&trial.results, &trial.detail))
-    }
-
-    fn word(&self, finding: &Finding, history: &History) -> (Proof, String) {
-        match *finding {
-            Finding::Culprit(commit) => {
-                let parents = history.parents_of(commit);
-                let parent = if parents.len() > 1 { "each parent" } else { "its parent" };
-                let passed = attempts(&self.of(&parents[0]).results, "");
-                (Proof::Confirmed, format!("{}, and {parent} {passed}", self.story(commit)))
-            }
-            Finding::Mixed(commit) => (Proof::Flaky, self.story(commit)),
-            Finding::NotReproduced => (Proof::NotReproduced, self.story(&history.head)),
-            Finding::FailsBefore(commit) if commit == history.base && !history.is_base_guessed => {
-                (Proof::BrokenOnBase, format!("the base {}", self.story(commit)))
-            }
-            Finding::FailsBefore(commit) => {
-                let advice = "the search ends there, so name an older base with --baseline-ref";
-                (Proof::Inconclusive, format!("{}; {advice}", self.story(commit)))
-            }
-            Finding::Obscured(commit, ref before) => {
-                let stories: Vec<_> = before.iter().map(|it| self.story(it)).collect();
-                let before = some_of(&stories, LISTED_COMMITS);
-                (Proof::Inconclusive, format!("{}, but before it {before}", self.story(commit)))
-            }
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use hound_model::Failure;
-
-    use super::*;
-
-    #[test]
-    fn the_main_failure_s_excuse_does_not_cover_another() {
-        for (other, expected) in [
-            (Some(Verdict::New), (Verdict::New, false)),
-            (None, (Verdict::Unknown, false)),
-            (Some(Verdict::BrokenOnBase), (Verdict::Flaky, false)),
-            (Some(Verdict::Flaky), (Verdict::Flaky, true)),
-        ] {
-            let mut report = Report::default();
-            report.failure.others.push(Failure { verdict: other, ..Failure::default() });
-            pronounce(&mut report, Verdict::Flaky, "it passed once");
-            assert_eq!((report.triage.verdict, report.triage.retry_advised), expected);
-        }
+        let list = FailureList::new(report, &Transience::default(), rules);
+        let failures: Vec<_> = triage::failures(report).collect();
+        let judgements = list.entries.iter().map(|entry| {
+            let failure = failures[entry.failure.unwrap_or(0)];
+            let (fingerprint, verdict, reason) = match &entry.test {
+                Some(test) => (&test.fingerprint, test.verdict, &test.verdict_reason),
+                None => (&failure.fingerprint, failure.verdict, &failure.verdict_reason),
+            };
+            let reason = if verdict.is_some() { reason } else { "it was not settled by running it" };
+            let earlier = Judgement { verdict: verdict.unwrap_or(Verdict::Unknown), reason: reason.to_owned(), ..Judgement::default() };
+            proven.iter().find(|proven| proven.fingerprint == *fingerprint).map_or(earlier, |proven| proven.judgement.clone())
+        });
+        let judgements: Vec<_> = judgements.collect();
+        report.triage.flaky_suspect = !report.failure.flaky_tests.is_empty();
+        list.conclude(report, &judgements, true);
     }
 }

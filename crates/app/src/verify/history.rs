@@ -20,6 +20,8 @@ pub struct History {
     pub is_base_guessed: bool,
     /// The uncommitted changes lie on top of `head`.
     pub is_checked_out: bool,
+    /// The commit that the user has checked out.
+    pub checked_out: Id,
     /// Of each commit that `head` has and `base` lacks, and of the uncommitted changes.
     pub parents: HashMap<Id, Vec<Id>>,
     pub summaries: HashMap<Id, String>,
@@ -70,11 +72,12 @@ impl History {
             base: base.id.clone(),
             is_base_guessed: source == BaseSource::RecentCommits,
             is_checked_out: head.id == checked_out.id,
+            checked_out: checked_out.id.clone(),
             parents: HashMap::from([(UNCOMMITTED.to_owned(), vec![head.id.clone()])]),
             summaries: HashMap::from([(UNCOMMITTED.to_owned(), "Uncommitted changes".to_owned())]),
             notes,
         };
-        history.name(&base);
+        [&base, &head].into_iter().for_each(|commit| history.name(commit));
         commits.iter().for_each(|commit| history.add(repository, commit));
         Ok(history)
     }

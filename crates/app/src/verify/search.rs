@@ -1,6 +1,6 @@
 //! Decides which commit to run next, and when enough is known. No I/O.
 
-use hound_model::Attempt::{self, Passed, SameFailure};
+use hound_model::Attempt::{self, Absent, Passed, SameFailure};
 use hound_model::Trial;
 
 use super::history::History;
@@ -11,7 +11,7 @@ pub trait TrialRunner {
     fn run(&self, trial: &Trial) -> Result<(Attempt, String), VerifyError>;
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Finding<'a> {
     Culprit(&'a str),
     Mixed(&'a str),
@@ -22,49 +22,27 @@ pub enum Finding<'a> {
     Obscured(&'a str, Vec<&'a str>),
 }
 
-pub struct Search<'a> {
+pub struct Search<'a, 'r> {
     history: &'a History,
-    trial_runner: &'a dyn TrialRunner,
+    trial_runner: &'r dyn TrialRunner,
     repeat: usize,
     pub trials: Vec<Trial>,
 }
 
-impl<'a> Search<'a> {
-    pub fn new(history: &'a History, trial_runner: &'a dyn TrialRunner, repeat: usize) -> Self {
+impl<'a, 'r> Search<'a, 'r> {
+    pub fn new(history: &'a History, trial_runner: &'r dyn TrialRunner, repeat: usize) -> Self {
         Self { history, trial_runner, repeat, trials: Vec::new() }
     }
 
-    pub fn run(
-        &mut self,
-        suspect: Option<&'a str>,
-        has_uncommitted: bool,
-    ) -> Result<Finding<'a>, VerifyError> {
+    /// Finds where the failure that `failing` has came in. A right `suspect` saves the bisection.
+    pub fn culprit(&mut self, mut failing: &'a str, suspect: Option<&'a str>) -> Result<Finding<'a>, VerifyError> {
         let history = self.history;
-        if let Some(suspect) = suspect.filter(|&suspect| suspect != UNCOMMITTED || has_uncommitted)
+        if let Some(suspect) = suspect.filter(|&suspect| suspect != UNCOMMITTED || failing == UNCOMMITTED)
             && let [parent] = history.parents_of(suspect)
             && self.once(suspect)? == SameFailure
-            && self.once(parent)? == Passed
+            && matches!(self.once(parent)?, Passed | Absent)
         {
             return self.settle(suspect);
-        }
-        // The head comes first, since what is uncommitted may be the beginning of a fix.
-        let tips = [history.head.as_str()].into_iter().chain(has_uncommitted.then_some(UNCOMMITTED));
-        for tip in tips.clone() {
-            if self.once(tip)? == SameFailure {
-                return self.trace(tip);
-            }
-        }
-        Ok(self.repeated(tips)?.unwrap_or(Finding::NotReproduced))
-    }
-
-    /// Finds where the failure that `failing` has came in.
-    fn trace(&mut self, mut failing: &'a str) -> Result<Finding<'a>, VerifyError> {
-        let history = self.history;
-        if failing == UNCOMMITTED {
-            return self.settle(failing);
-        }
-        if self.once(&history.base)? == SameFailure {
-            return self.settle(&history.base);
         }
         'descent: loop {
             let (oldest, skipped) = self.bisect(&history.line(failing))?;
@@ -93,7 +71,7 @@ impl<'a> Search<'a> {
             };
             match self.once(line[next])? {
                 SameFailure => failing = next,
-                Passed => passing = next,
+                Passed | Absent => passing = next,
                 _ => skipped.push(next),
             }
         }
@@ -106,7 +84,7 @@ impl<'a> Search<'a> {
             return Ok(mixed);
         }
         let passes =
-            |parent: &str| self.trials.iter().any(|trial| trial.commit == parent && trial.always(Passed));
+            |parent: &str| self.trials.iter().any(|trial| trial.commit == parent && trial.is_clear());
         let unclear: Vec<_> = parents.clone().filter(|parent| !passes(parent)).collect();
         Ok(match (parents.len(), unclear.len()) {
             (0, _) => Finding::FailsBefore(commit),
@@ -116,7 +94,7 @@ impl<'a> Search<'a> {
     }
 
     /// Runs each commit as often as was asked for, until one gives mixed results.
-    fn repeated(
+    pub fn repeated(
         &mut self,
         commits: impl IntoIterator<Item = &'a str>,
     ) -> Result<Option<Finding<'a>>, VerifyError> {
@@ -128,7 +106,7 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn once(&mut self, commit: &str) -> Result<Attempt, VerifyError> {
+    pub fn once(&mut self, commit: &str) -> Result<Attempt, VerifyError> {
         Ok(self.trial(commit, 1)?.results[0])
     }
 
@@ -139,7 +117,7 @@ impl<'a> Search<'a> {
             self.trials.len() - 1
         });
         let trial = &mut self.trials[at];
-        while trial.results.len() < runs && !trial.is_mixed() && trial.results != [Attempt::NotRun] {
+        while trial.results.len() < runs && !trial.is_mixed() && !matches!(trial.results[..], [Attempt::NotRun | Absent]) {
             let (result, detail) = self.trial_runner.run(trial)?;
             trial.results.push(result);
             if trial.detail.is_empty() {
@@ -181,8 +159,8 @@ mod tests {
             let text = &script.0;
             let broke_once = text.starts_with('.') && text.ends_with('x') && text.contains(".x");
             let broke_once = broke_once && text.rfind('.') < text.find('x');
-            for suspect in [None, Some("1"), Some("3"), Some("5")] {
-                match Search::new(&history, &script, 2).run(suspect, false).unwrap() {
+            for suspect in [None, Some("1"), Some("3"), Some("5")].into_iter().filter(|_| text.ends_with('x')) {
+                match Search::new(&history, &script, 2).culprit("5", suspect).unwrap() {
                     Finding::Culprit(at) => assert_eq!(&text[at.parse::<usize>().unwrap() - 1..][..2], ".x"),
                     other => assert!(!broke_once, "{text}: {other:?}"),
                 }
@@ -194,7 +172,7 @@ mod tests {
     fn a_thousand_commits_take_a_dozen_checks() {
         let (history, script) = (line(1000), Script(".".repeat(617) + &"x".repeat(383)));
         let mut search = Search::new(&history, &script, 2);
-        assert_eq!(search.run(None, false).unwrap(), Finding::Culprit("617"));
+        assert_eq!(search.culprit("999", None).unwrap(), Finding::Culprit("617"));
         assert!(search.trials.len() <= 12, "{}", search.trials.len());
     }
 
@@ -208,7 +186,7 @@ mod tests {
             ("....x", Finding::Culprit("4")),
             ("..?.x", Finding::Obscured("4", vec!["2"])),
         ] {
-            assert_eq!(Search::new(&history, &Script(script.into()), 2).run(None, false).unwrap(), expected);
+            assert_eq!(Search::new(&history, &Script(script.into()), 2).culprit("4", None).unwrap(), expected);
         }
     }
 }

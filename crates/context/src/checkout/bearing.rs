@@ -103,7 +103,7 @@ impl Diff {
     }
 }
 
-pub(super) fn is_prose(path: &str) -> bool {
+pub fn is_prose(path: &str) -> bool {
     let path = path.to_lowercase();
     let is_in = |names: &str| {
         directory(&path).split('/').any(|folder| names.split_whitespace().any(|name| name == folder))

@@ -69,7 +69,7 @@ impl<'a> Touch<'a> {
             ["py", "yml", "yaml", "hs", "mk"].contains(&extension(path)) || file_name(path) == "Makefile";
         let code = |text: &Text, lines: &std::ops::Range<u32>| {
             let mut squeezed = String::new();
-            for line in text.lines(lines.clone()).filter(|line| !is_comment(line) || line.ends_with(';')) {
+            for line in code_lines(path, text, lines.clone()) {
                 squeezed.extend(line.chars().take_while(|c| keeps_indent && c.is_whitespace()));
                 // Spaces inside a string are part of its value.
                 let parts = line.split_inclusive(['"', '\'']).enumerate();
@@ -83,6 +83,22 @@ impl<'a> Touch<'a> {
             |hunk: &&Hunk| layout_matters || code(&edit.old, &hunk.old) != code(&edit.new, &hunk.new);
         let since = hunks(&edit.new.content, &now.content);
         Self { edit, now, hunks: edit.hunks().iter().filter(matters).collect(), since }
+    }
+
+    /// The code that it adds or removes, and the names of the definitions around that.
+    pub fn code(&self, path: &str) -> Vec<&'a str> {
+        let sides = self.hunks.iter().flat_map(|hunk| [(&*self.edit.old, hunk.old.clone()), (&*self.edit.new, hunk.new.clone())]);
+        let of_side = |(text, lines): (&'a Text, std::ops::Range<u32>)| {
+            let around = text.definitions().iter().filter(|it| it.lines.contains(&lines.start)).map(|it| it.name.as_str());
+            around.collect::<Vec<_>>().into_iter().chain(code_lines(path, text, lines))
+        };
+        sides.flat_map(of_side).collect()
+    }
+
+    /// Where its first change to code is now.
+    pub fn first_line(&self) -> Option<u32> {
+        let forward = hunks(&self.now.content, &self.edit.new.content);
+        Some(trace_back(&forward, self.hunks.first()?.new.start).unwrap_or_else(|rewritten| rewritten.old.start))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -122,6 +138,16 @@ impl<'a> Touch<'a> {
             (i64::from(line) + shift).clamp((*wanted.lines.start()).into(), (*wanted.lines.end()).into());
         Some((line as u32, self.edit.old.definition(&own.name).is_none()))
     }
+}
+
+/// Without comments and docstrings, which break nothing. A doctest does.
+fn code_lines<'a>(path: &str, text: &'a Text, lines: std::ops::Range<u32>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let prose = if extension(path) == "py" && !lines.is_empty() { text.docstrings() } else { &[] };
+    let is_code = move |&(number, line): &(u32, &str)| {
+        let is_prose = prose.iter().any(|docstring| docstring.contains(&number));
+        !is_prose && (!is_comment(line) || line.ends_with(';'))
+    };
+    lines.clone().zip(text.lines(lines)).filter(is_code).map(|(_, line)| line)
 }
 
 /// What a commit did to a symbol that the error names. `is_involved` says that the failure reaches this file.

@@ -19,6 +19,7 @@ mod removed_tests;
 pub mod snapshot;
 mod source;
 mod suspects;
+mod vocabulary;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -29,6 +30,7 @@ use hound_model::{Context, Diagnosis, Failure, GitContext, Kind, RunContext, Tes
 use hound_redact::Redactor;
 
 pub use base::{Search, tested};
+pub use bearing::is_prose;
 pub use diff::Diff;
 pub use removed_tests::RemovedTests;
 
@@ -137,6 +139,7 @@ impl<'a> Checkout<'a> {
                 places,
                 reach: &reach,
                 clues: &clues,
+                vocabulary: &vocabulary::Vocabulary::of(failure, snapshot, places),
                 is_confirmed,
             }
             .suspects();

@@ -49,6 +49,22 @@ pub fn definitions(text: &str) -> Vec<Definition> {
     lines.iter().enumerate().filter_map(define).collect()
 }
 
+/// The lines of each string in Python that stands by itself, unless it holds a doctest.
+pub fn docstrings(text: &str) -> Vec<RangeInclusive<u32>> {
+    let (mut found, mut open, mut previous) = (Vec::new(), None, ":");
+    for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+        let quotes = line.matches("\"\"\"").count() + line.matches("'''").count();
+        let stands_alone = line.trim_start_matches(['r', 'u']).starts_with(['"', '\'']) && !previous.ends_with(['(', ',', '[', '=', '\\']);
+        let (start, is_prose) = open.unwrap_or((number, stands_alone));
+        let is_prose = is_prose && !line.starts_with(">>>");
+        let is_inside = open.is_some() != (quotes % 2 == 1);
+        found.extend((quotes > 0 && !is_inside && is_prose).then_some(start..=number));
+        open = is_inside.then_some((start, is_prose));
+        previous = if line.is_empty() { previous } else { line };
+    }
+    found
+}
+
 /// The innermost definition that holds `line`.
 pub fn enclosing(definitions: &[Definition], line: u32) -> Option<&Definition> {
     definitions.iter().rev().find(|definition| definition.lines.contains(&line))

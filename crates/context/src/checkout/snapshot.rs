@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use super::outline::{self, Definition};
@@ -25,6 +26,7 @@ pub struct Text {
     pub content: String,
     line_starts: OnceCell<Vec<usize>>,
     definitions: OnceCell<Vec<Definition>>,
+    docstrings: OnceCell<Vec<RangeInclusive<u32>>>,
 }
 
 impl Text {
@@ -46,6 +48,10 @@ impl Text {
 
     pub fn definitions(&self) -> &[Definition] {
         self.definitions.get_or_init(|| outline::definitions(&self.content))
+    }
+
+    pub fn docstrings(&self) -> &[RangeInclusive<u32>] {
+        self.docstrings.get_or_init(|| outline::docstrings(&self.content))
     }
 
     pub fn definition(&self, name: &str) -> Option<&Definition> {

@@ -1,7 +1,7 @@
 //! Ranks the commits of a change by what links each to the failure.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use hound_engine::is_test_file;
 use hound_model::{BaseSource, Confidence, Kind, Suspect};
@@ -15,9 +15,13 @@ use super::outline::enclosing;
 use super::places::{Place, Role};
 use super::reach::Reach;
 use super::snapshot::{Snapshot, file_name};
+use super::vocabulary::{Likeness, Vocabulary, terms};
 
 const MAX_SUSPECTS: usize = 5;
 const MAX_REASONS: usize = 4;
+/// A suspect is sure if it has a direct link and this many times the score of the next, or is alone with this score.
+const SURE_MARGIN: f64 = 1.6;
+const SURE_SCORE: f64 = 4.0;
 
 pub struct SuspectSearch<'a> {
     pub snapshot: &'a Snapshot,
@@ -26,6 +30,7 @@ pub struct SuspectSearch<'a> {
     pub places: &'a [Place],
     pub reach: &'a Reach,
     pub clues: &'a Clues,
+    pub vocabulary: &'a Vocabulary,
     /// More than a file's name shows that the log is this repository's.
     pub is_confirmed: bool,
 }
@@ -40,26 +45,71 @@ impl SuspectSearch<'_> {
         {
             evidence.extend(step.files.iter().flat_map(|file| self.by_name(file)));
         }
+        let (code, likeness) = self.in_code();
         let (mut ranked, mut superseded) = (Vec::new(), false);
-        for (step, mut evidence) in self.history.steps.iter().zip(found) {
+        for (((step, mut evidence), code), likeness) in self.history.steps.iter().zip(found).zip(&code).zip(likeness) {
             for it in evidence.iter_mut().filter(|it| it.introduces && superseded) {
                 it.weight = it.weight.min(weight::SUPERSEDED);
             }
             evidence.sort_by_key(|it| Reverse(it.weight));
-            evidence.truncate(MAX_REASONS);
-            let Some(best) = evidence.first().map(|it| it.weight) else { continue };
+            let best = evidence.first().map_or(0, |it| it.weight);
             superseded |= best >= weight::DIRECT;
             // Among commits that merely are recent, having touched a file says too little.
             let is_guess = self.history.base.source == BaseSource::RecentCommits;
             let is_latest = step.commit.as_ref().is_none_or(|commit| commit.id == self.snapshot.head.id);
-            if best > weight::FILE || (self.is_confirmed && (!is_guess || is_latest)) {
-                ranked.push((best, suspect(step, evidence)));
+            let is_candidate = self.is_confirmed && (!is_guess || is_latest) && (best > 0 || code.is_some());
+            if best > weight::FILE || is_candidate {
+                ranked.push(Ranked::new(step, evidence, code.as_ref(), likeness));
             }
         }
-        ranked.sort_by_key(|(best, _)| Reverse(*best));
-        let is_direct = ranked.first().is_some_and(|(best, _)| *best >= weight::DIRECT);
-        ranked.retain(|(best, _)| !is_direct || *best > weight::FILE);
-        ranked.into_iter().take(MAX_SUSPECTS).map(|(_, suspect)| suspect).collect()
+        ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
+        let is_sure = match &ranked[..] {
+            _ if !self.is_confirmed && ranked.first().is_none_or(|first| first.weight < weight::FAILING_LINE) => false,
+            [only] => only.weight >= weight::DIRECT || (only.score >= SURE_SCORE && self.history.base.source != BaseSource::RecentCommits),
+            [first, second, ..] => {
+                let is_linked = first.weight >= weight::DIRECT && first.weight >= second.weight;
+                is_linked && first.score >= SURE_MARGIN * second.score
+            }
+            [] => false,
+        };
+        let floor = ranked.first().map_or(0.0, |first| if is_sure { first.score / 4.0 } else { 0.0 });
+        ranked.retain(|it| it.score >= floor);
+        let confidence = |at: usize, it: &Ranked| match at {
+            0 if is_sure => Confidence::High,
+            _ if it.weight > weight::FILE || (at == 0 && it.score >= SURE_SCORE) => Confidence::Medium,
+            _ => Confidence::Low,
+        };
+        let rated = ranked.into_iter().take(MAX_SUSPECTS).enumerate();
+        rated.map(|(at, it)| Suspect { confidence: confidence(at, &it), ..it.suspect }).collect()
+    }
+
+    /// For each step: its likeliest change to code that could have a part in the failure, and how alike its words are.
+    fn in_code(&self) -> (Vec<Option<(String, u32)>>, Vec<Likeness>) {
+        let runs = matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash | Kind::Timeout);
+        let is_kin = |path: &str| Language::of(path).is_some() && self.places.iter().any(|place| Language::of(&place.path) == Language::of(path));
+        let is_relevant = |path: &str| {
+            let is_aside = is_test_file(path) || ["docs/", "doc/", "examples/", "benches/", "dist/"].iter().any(|folder| path.starts_with(folder));
+            self.places.iter().any(|place| place.path == path) || (runs && is_kin(path) && !is_aside && !is_manifest(path))
+        };
+        let of_step = |step: &Step| {
+            let mut files = Vec::new();
+            for file in step.files.iter().filter(|file| self.counts(step) && is_relevant(&file.change.path)) {
+                let path = &file.change.path;
+                let Some((edit, now)) = self.history.edit(self.snapshot, file).zip(self.snapshot.text(path)) else { continue };
+                let touch = Touch::new(path, edit, &now, self.is_about_layout());
+                // A release changes only the number.
+                let code: Vec<_> = touch.code(path).into_iter().filter(|line| !line.to_lowercase().contains("version")).collect();
+                let terms: BTreeSet<_> = code.iter().copied().chain([file_name(path)]).flat_map(terms).collect();
+                files.extend(touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)));
+            }
+            let alone: Vec<_> = files.iter().map(|(_, terms)| terms.clone()).collect();
+            let scores = self.vocabulary.likeness(&alone);
+            let best = (0..files.len()).max_by(|&one, &other| scores[one].score.total_cmp(&scores[other].score));
+            let message = step.commit.iter().filter(|_| best.is_some()).flat_map(|commit| terms(&commit.summary));
+            (best.map(|at| files[at].0.clone()), alone.into_iter().flatten().chain(message).collect::<BTreeSet<_>>())
+        };
+        let (places, terms): (Vec<_>, Vec<_>) = self.history.steps.iter().map(of_step).unzip();
+        (places, self.vocabulary.likeness(&terms))
     }
 
     fn counts(&self, step: &Step) -> bool {
@@ -225,15 +275,37 @@ fn of_line(place: &Place, line: u32, added: bool, is_test: bool) -> CommitLink {
     .at(&place.path, line)
 }
 
-fn suspect(step: &Step, evidence: Vec<CommitLink>) -> Suspect {
-    let strongest = evidence.first().filter(|it| it.weight >= weight::DIRECT);
-    let location = strongest.and_then(|strongest| strongest.location.clone());
-    let is_in_code = evidence.first().is_some_and(|best| best.weight > weight::FILE);
-    let confidence = if is_in_code { Confidence::Medium } else { Confidence::Low };
-    let reasons = evidence.into_iter().map(|evidence| evidence.reason).collect();
-    let (commit, summary) = match &step.commit {
-        Some(commit) => (commit.id.clone(), commit.summary.clone()),
-        None => (String::new(), "Uncommitted changes".to_owned()),
-    };
-    Suspect { commit, summary, reasons, confidence, location }
+struct Ranked {
+    suspect: Suspect,
+    /// Of its strongest link in the code.
+    weight: u32,
+    score: f64,
+}
+
+impl Ranked {
+    /// `evidence` has the strongest first, and `code` is the commit's change that is most like the failure.
+    fn new(step: &Step, mut evidence: Vec<CommitLink>, code: Option<&(String, u32)>, likeness: Likeness) -> Self {
+        let weight = evidence.first().map_or(0, |it| it.weight);
+        // Any code that the test reaches may be innocent, but hardly the very line or name that the error is about.
+        let by_link = f64::from(weight) / 12.0 + f64::from(weight.saturating_sub(weight::CALLED)) * 0.6;
+        if let Some((path, line)) = code {
+            let words: Vec<_> = likeness.words.iter().map(|word| format!("`{word}`")).collect();
+            let shared = if words.is_empty() { String::new() } else { format!(", and has {} in common with the failure", words.join(", ")) };
+            let link = CommitLink::new(weight::FILE, format!("changed {path}:{line}{shared}")).at(path, *line);
+            match weight {
+                _ if words.is_empty() && weight > 0 => {}
+                ..weight::FILE => evidence.insert(0, link),
+                _ => evidence.push(link),
+            }
+        }
+        evidence.truncate(MAX_REASONS);
+        let location = evidence.first().and_then(|strongest| strongest.location.clone());
+        let (commit, summary) = match &step.commit {
+            Some(commit) => (commit.id.clone(), commit.summary.clone()),
+            None => (String::new(), "Uncommitted changes".to_owned()),
+        };
+        let reasons = evidence.into_iter().map(|evidence| evidence.reason).collect();
+        let suspect = Suspect { commit, summary, reasons, location, confidence: Confidence::Low };
+        Self { suspect, weight, score: by_link + likeness.score }
+    }
 }

@@ -60,6 +60,7 @@ const KEYS: &[Key] = &[
     key("state.retention_days", Number(0.0, 1e6), TrustedOnly),
     key("state.max_runs", Number(1.0, 1e12), TrustedOnly),
     key("state.wait_seconds", Number(0.1, 3600.0), TrustedOnly),
+    key("verify.install", Text, TrustedOnly),
     key("llm.provider", Text, TrustedOnly),
     key("llm.model", Text, TrustedOnly),
     key("llm.base_url", Text, TrustedOnly),

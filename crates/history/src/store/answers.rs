@@ -1,4 +1,4 @@
-//! Models' answers, kept so that the same question is not paid for twice.
+//! Answers that cost much to get, from a model or from running a failure, kept so that nobody pays twice.
 
 use hound_redact::Redacted;
 use serde::Serialize;

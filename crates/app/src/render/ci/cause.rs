@@ -57,7 +57,7 @@ pub fn causes(report: &Report) -> Vec<Cause> {
         ("Since it was green", change::lead(report).map(str::to_owned)),
         ("Verdict", verdict),
         ("Retry", triage.retry_advised.then(|| "a plain rerun is likely to pass".to_owned())),
-        ("Suspect", report.context.suspects.first().map(change::suspect)),
+        (if change::standing(report) == "candidate" { "Candidate" } else { "Suspect" }, report.context.suspects.first().map(change::suspect)),
     ]));
     main.quotes.extend(labelled([("Owners", Some(report.context.owners.join(" ")))]));
     (main.excused, main.doubtful) =
