@@ -5,6 +5,13 @@ branding:
   color: red
 
 inputs:
+  run:
+    description: A Bash script to run. If it fails, Hound proves whose fault that is, and the step fails unless a policy lets it through.
+  prove-budget:
+    description: How long the proof may take, such as 90s or 15m.
+    default: 10m
+  install:
+    description: A shell command that installs a commit's dependencies, for a proof across a change of them.
   log:
     description: Logs, reports or folders of them in the workspace, one a line. If empty, the failed jobs' logs are fetched.
   outcome:
@@ -81,6 +88,7 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/plan.sh"
       env:
+        INPUT_RUN: ${{ inputs.run }}
         INPUT_LOG: ${{ inputs.log }}
         INPUT_REPO: ${{ inputs.repo }}
         INPUT_OUT: ${{ inputs.out }}
@@ -96,15 +104,16 @@ runs:
         INPUT_JOB_STATUS: ${{ inputs.job-status }}
         INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_HISTORY_KEY: ${{ inputs.history-key }}
+        HOUND_GITHUB_TOKEN: ${{ inputs.token }}
         # Read in the first step, since it can name another action once one has run.
         ACTION_REPOSITORY: ${{ github.action_repository || github.repository }}
-        TRIGGERING_WORKFLOW: ${{ github.event.workflow_run.name }}
+        TRIGGERING_WORKFLOW: ${{ github.event.workflow.name || github.event.workflow_run.path }}
         BRANCH: ${{ github.event.workflow_run.head_branch || github.head_ref || github.ref_name }}
         BASE_BRANCH: ${{ github.event.workflow_run.pull_requests[0].base.ref || github.event.pull_request.base.ref || github.event.merge_group.base_ref || github.event.repository.default_branch }}
 
     - name: Restore the binary
       if: steps.plan.outputs.binary-key != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.plan.outputs.binary-folder }}
         key: ${{ steps.plan.outputs.binary-key }}
@@ -121,14 +130,14 @@ runs:
     # actions/cache alone saves only when the job succeeds, and the red jobs are the ones that matter.
     - name: Save the binary
       if: steps.install.outputs.installed == 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.plan.outputs.binary-folder }}
         key: ${{ steps.plan.outputs.binary-key }}
 
     - name: Restore the branch's history
       if: steps.plan.outputs.branch-prefix != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.plan.outputs.history-folder }}
         key: ${{ steps.plan.outputs.history-key }}
@@ -147,7 +156,7 @@ runs:
     # The branch's own entry does not know what the base branch has broken or mended since.
     - name: Restore the base branch's history
       if: steps.plan.outputs.base-prefix != ''
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.plan.outputs.history-folder }}
         key: ${{ steps.plan.outputs.history-key }}
@@ -160,6 +169,7 @@ runs:
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/run.sh"
       env:
+        INPUT_RUN: ${{ inputs.run }}
         INPUT_LOG: ${{ inputs.log }}
         INPUT_REPO: ${{ inputs.repo }}
         INPUT_OUT: ${{ inputs.out }}
@@ -175,11 +185,13 @@ runs:
         INPUT_JOB_STATUS: ${{ inputs.job-status }}
         INPUT_MATRIX: ${{ inputs.matrix }}
         INPUT_HISTORY_KEY: ${{ inputs.history-key }}
-        GH_TOKEN: ${{ inputs.token }}
+        INPUT_PROVE_BUDGET: ${{ inputs.prove-budget }}
+        INPUT_INSTALL: ${{ inputs.install }}
+        HOUND_GITHUB_TOKEN: ${{ inputs.token }}
 
     - name: Save the history
       if: always() && steps.run.outputs.history-changed == 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ steps.plan.outputs.history-folder }}
         key: ${{ steps.plan.outputs.history-key }}

@@ -114,7 +114,7 @@ read_inputs() {
   esac
   add_conclusions job-status "$INPUT_JOB_STATUS"
   add_conclusions outcome "$INPUT_OUTCOME"
-  [ -n "$INPUT_LOG" ] || [ -z "$INPUT_OUTCOME" ] || die 'The input outcome needs the input log.'
+  [ -n "$INPUT_LOG$INPUT_RUN" ] || [ -z "$INPUT_OUTCOME" ] || die 'The input outcome needs the input log.'
   add_logs
   choose_binary
 }

@@ -8,11 +8,22 @@ source "$GITHUB_ACTION_PATH/action/package.sh"
 # A key cannot hold commas, and one branch's name may start with another's.
 digest() { printf '%s\n' "$@" | sha256 | cut -c 1-16; }
 
+# An Enterprise Server takes an action from github.com when it has no such owner itself. Only then may the release come
+# from there: otherwise a stranger could register the owner's name.
+home_server() {
+  local status=200
+  if [[ ${GITHUB_API_URL:-} == */api/v3 ]]; then
+    status=$(curl --disable --silent --output /dev/null --write-out '%{http_code}' --max-time 20 --globoff \
+      --header @- --url "$GITHUB_API_URL/users/${ACTION_REPOSITORY%%/*}" <<<"Authorization: Bearer $HOUND_GITHUB_TOKEN") || true
+  fi
+  if [ "$status" = 404 ]; then echo https://github.com; else echo "$GITHUB_SERVER_URL"; fi
+}
+
 plan_binary() {
   local fingerprint
   fingerprint=$(source_fingerprint) || die "The action's source files cannot be read."
   output fingerprint "$fingerprint"
-  output releases "$GITHUB_SERVER_URL/$ACTION_REPOSITORY/releases/download"
+  output releases "$(home_server)/$ACTION_REPOSITORY/releases/download"
   output binary-folder "$(scratch bin)"
   # A binary that was built here needs this system's C library, or a newer one.
   output binary-key "hound-binary-1-$RUNNER_OS-$RUNNER_ARCH-$(digest "$fingerprint" "$(getconf GNU_LIBC_VERSION 2>/dev/null)")"

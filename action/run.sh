@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs `hound ci`, and says whether the cached history needs saving.
+# Runs the user's script if there is one, then `hound ci`, and says whether the cached history needs saving.
 # shellcheck source-path=SCRIPTDIR
 source "$GITHUB_ACTION_PATH/action/common.sh"
 source "$GITHUB_ACTION_PATH/action/inputs.sh"
@@ -7,6 +7,21 @@ source "$GITHUB_ACTION_PATH/action/inputs.sh"
 read_inputs
 export HOUND_MATRIX=$INPUT_MATRIX
 if [ -n "$INPUT_HISTORY_KEY" ]; then export HOUND_LEG=$INPUT_HISTORY_KEY; fi
+
+# The script does not get Hound's token.
+run_script() {
+  local log outcome=success
+  log=$(mktemp -d "$(scratch run).XXXXXX")/run.log
+  env -u HOUND_GITHUB_TOKEN "$hound" log --output "$log" -- bash --noprofile --norc -eo pipefail -c "$INPUT_RUN" || outcome=failure
+  arguments+=("$log" --outcome "$outcome" --prove --prove-budget "${INPUT_PROVE_BUDGET:-10m}")
+  if [ -n "$INPUT_INSTALL" ]; then arguments+=("--install=$INPUT_INSTALL"); fi
+  case $INPUT_FAIL in
+    true | True | TRUE) ;;
+    *) if [ -z "$INPUT_POLICY" ]; then arguments+=(--fail); fi ;;
+  esac
+}
+
+if [ -n "$INPUT_RUN" ]; then mkdir -p "$(scratch '')" && run_script; fi
 if [ -n "$INPUT_STATE" ]; then exec "$hound" "${arguments[@]}"; fi
 
 store=$(scratch history/hound.sqlite3)
@@ -24,7 +39,7 @@ fi
 contents() { { cat "$store" "$store-wal" 2>/dev/null || true; } | sha256; }
 
 before=$(contents) status=0
-"$hound" "${arguments[@]}" --state "$store" || status=$?
+"$hound" "${arguments[@]}" --state "$store" --backfill || status=$?
 # Hound records nothing from a fork, so a fork's run saves nothing.
 if [ "$(contents)" != "$before" ]; then output history-changed true; fi
 exit "$status"

@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use hound_app::logs::surroundings;
 use hound_app::pipeline::{self, Analyzed, Request};
 use hound_app::render;
 use hound_app::runs::folders;
@@ -68,11 +69,20 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     refuse_input_as_output(args.format.output.as_deref(), paths.iter())?;
     let mut request = analysis.request(args.output_dir, default_output, &config, &project)?;
     request.llm.offline |= args.offline_value == Some(true);
-    let request = Request { paths, jobs, ..request };
+    let request = Request { paths, jobs, keeps_surroundings: args.format.is_page(), ..request };
     let analyzed = with_progress(|progress| pipeline::analyze(&request, &config, progress))?;
 
     console::remarks(&analyzed);
-    let printed = args.format.emit(&analyzed.runs, || render::envelope(&analyzed.runs));
+    let policy = config.redaction_policy()?.with_values(&request.secrets);
+    let around = || {
+        analyzed
+            .surroundings
+            .clone()
+            .into_iter()
+            .chain(surroundings::on_disk(&analyzed.runs, &policy, true))
+            .collect()
+    };
+    let printed = args.format.emit(&analyzed.runs, None, around, || render::envelope(&analyzed.runs));
     analyzed.bad_inputs.iter().chain(&analyzed.internal_errors).for_each(console::error);
     let written = printed.and(github_output::write(&analyzed));
     let undelivered = send.deliver(&analyzed, &request, &config);

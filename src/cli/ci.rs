@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use hound_app::gate::{self, GateRequest};
-use hound_app::pipeline::{self, Analyzed, Progress, Request};
+use hound_app::pipeline::{self, Analyzed, Gathered, Progress, Request};
 use hound_app::publish::{self, Commented, Told};
 use hound_app::render::ci::Findings;
 use hound_app::render::{self, escape};
 use hound_app::runs::run_directories;
+use hound_app::{backfill, verify};
 use hound_context::ci::CiJob;
 use hound_context::config::Config;
 use hound_context::forge::{Forge, is_url};
@@ -19,7 +21,9 @@ use hound_model::RunStatus;
 use hound_util::atomic;
 
 use super::analysis_args::AnalysisArgs;
+use super::log::duration;
 use super::options::DEFAULT_OUTPUT_DIR;
+use super::proof_job::ProofJob;
 use super::send::SendArgs;
 use super::{Exit, Internal, console, exit, github_output};
 
@@ -56,6 +60,22 @@ pub struct Args {
     #[arg(long, value_name = "OUTCOME", value_parser = conclusion, requires = "paths")]
     outcome: Vec<String>,
 
+    /// Prove whose fault it is, with the command that `hound log` ran on this machine to write each log
+    #[arg(long, requires = "paths")]
+    prove: bool,
+
+    /// Stop proving after this long, and report what is settled [default: 10m]
+    #[arg(long, value_name = "TIME", value_parser = duration, requires = "prove")]
+    prove_budget: Option<Duration>,
+
+    /// A shell command that installs a commit's dependencies, where they differ [default: verify.install]
+    #[arg(long, value_name = "COMMAND", requires = "prove")]
+    install: Option<String>,
+
+    /// On GitHub, first add this job's recent runs on the base branch that the history lacks
+    #[arg(long)]
+    backfill: bool,
+
     /// Store the runs here [default: hound-output]
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
@@ -83,6 +103,10 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     );
     let (config, project) = args.analysis.config.load()?;
     let job = CiJob::detect();
+    if job.is_follow_up && job.run.conclusion == "action_required" && args.paths.is_empty() {
+        return note(&job, "the run awaits approval, so there is nothing to report yet")
+            .map(|()| Exit::Success);
+    }
     let job_status = args.job_status.as_deref().filter(|status| !status.is_empty());
     let told = Told { job_status, outcomes: &args.outcome, has_gate: args.policy.is_some() };
     // A fetched log comes with its own job's conclusion.
@@ -96,14 +120,25 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     });
     let request = args.analysis.request(args.output_dir, DEFAULT_OUTPUT_DIR.into(), &config, &project)?;
     let request = Request { own_run: args.paths.is_empty(), paths: args.paths, statement, ..request };
-    let (outcome, gate) = match gate {
-        Some(gate) => {
-            let (outcome, gathered) = pipeline::analyze_for_gate(&request, &config)?;
-            let report = gate::after_analysis(gate, &request, &config, &job, &outcome, gathered);
-            (outcome, report.map(Some))
-        }
-        None => (pipeline::analyze(&request, &config, &Progress::default())?, Ok(None)),
+    if args.backfill && Forge::of(&job) == Some(Forge::GitHub) {
+        // The history is a help, and a token may well lack `actions: read`.
+        let _ = backfill::recover(&request, &config, &job)
+            .inspect_err(|error| tracing::debug!("no backfill: {error:#}"));
+    }
+    let (mut outcome, gathered) = match gate {
+        Some(_) => pipeline::analyze_for_gate(&request, &config)?,
+        None => (pipeline::analyze(&request, &config, &Progress::default())?, Gathered::default()),
     };
+    let proof = args.prove.then(|| ProofJob::new(Vec::new(), None, args.prove_budget, args.install, &config));
+    if let Some(Err(error)) = proof.map(|proof| {
+        proof.with_request(&request, &config, |proof| {
+            verify::prove_remembered(&mut outcome.runs, proof, request.state.as_ref())
+        })
+    }) {
+        console::warn(format_args!("no proof: {error:#}"));
+    }
+    let gate =
+        gate.map(|gate| gate::after_analysis(gate, &request, &config, &job, &outcome, gathered)).transpose();
     console::remarks(&outcome);
 
     let jobs = outcome.fetched.iter().flat_map(|run| &run.jobs);
@@ -158,7 +193,7 @@ fn publish(
 
 fn print(findings: Findings) -> anyhow::Result<()> {
     if findings.runs.iter().any(|run| run.report.status().needs_attention()) {
-        console::print(&render::terminal(findings.runs, None))?;
+        console::print(&render::terminal_with_decision(findings.runs, findings.problems.len(), None))?;
     }
     findings.gate.map_or(Ok(()), |report| console::print(&render::gate::text(report)))
 }

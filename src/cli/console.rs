@@ -36,6 +36,11 @@ pub fn without_colour(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
+/// A line on standard error about work that goes on.
+pub fn progress(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", escape::line(text));
+}
+
 pub fn note(message: impl Display) {
     complain("note", Style::new().bold(), message);
 }
@@ -62,7 +67,15 @@ fn complain(label: &str, style: Style, message: impl Display) {
 /// Asks on a terminal, and is an error elsewhere.
 pub fn confirm(verb: &str, what: &str) -> anyhow::Result<bool> {
     ensure!(io::stdin().is_terminal(), "this would {verb} {what}; add --yes to do so");
-    write!(io::stderr(), "Really {verb} {}? [y/N] ", escape::line(what))?;
+    ask(&format!("Really {verb} {what}?"))
+}
+
+/// False where nobody is there to ask.
+pub fn ask(question: &str) -> anyhow::Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    write!(io::stderr(), "{} [y/N] ", escape::line(question))?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

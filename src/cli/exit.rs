@@ -5,6 +5,7 @@ use std::io;
 use std::panic::PanicHookInfo;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use hound_redact::Redactor;
 
 /// Where several apply, the greatest stands.
@@ -45,6 +46,13 @@ pub fn report(error: &anyhow::Error) -> Exit {
 /// Like `Parser::parse`, whose message repeats the argument that it refuses, secret or not.
 pub fn parse_arguments<T: clap::Parser>() -> anyhow::Result<T> {
     T::try_parse().map_err(|error| {
+        if matches!(
+            error.kind(),
+            ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
+        ) {
+            // Only now is it worth arranging.
+            super::help::arranged(T::command()).get_matches();
+        }
         let said = error.to_string();
         match Redactor::complaint(&said) {
             redacted if error.use_stderr() && redacted != said => {

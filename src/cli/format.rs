@@ -4,7 +4,9 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use hound_app::logs::surroundings::Surroundings;
 use hound_app::render::{self, MIN_DIGEST_BYTES, Run};
+use hound_app::why::Overview;
 use hound_context::git::checkout_around;
 
 use super::console;
@@ -21,6 +23,8 @@ enum Format {
     /// For a pull request or a job summary
     #[value(alias = "md")]
     Markdown,
+    /// One page that needs no network, to keep as an artifact
+    Html,
     /// The evidence within --max-bytes, for a model or a coding agent
     Digest,
     /// SARIF 2.1.0, of the failures that have a place in the code
@@ -61,21 +65,45 @@ impl FormatArgs {
         Ok(())
     }
 
+    pub fn is_page(&self) -> bool {
+        self.format == Format::Html
+    }
+
     /// `json` gives the subcommand's own JSON document, which is printed even when there are no runs.
-    pub fn emit(&self, runs: &[Run], json: impl FnOnce() -> String) -> anyhow::Result<()> {
+    /// `surroundings` is asked only for a page.
+    pub fn emit(
+        &self,
+        runs: &[Run],
+        overview: Option<&Overview>,
+        surroundings: impl FnOnce() -> Surroundings,
+        json: impl FnOnce() -> String,
+    ) -> anyhow::Result<()> {
         let file = self.output.as_ref().filter(|path| path.as_os_str() != "-");
+        let columns = file.is_none().then(columns).flatten();
         let text = match self.format {
             Format::Json => json(),
+            Format::Html if overview.is_some() || !runs.is_empty() => {
+                render::html::runs(runs, &surroundings(), overview)
+            }
+            Format::Text if let Some(overview) = overview => render::why::terminal(overview, runs, columns),
+            Format::Markdown if let Some(overview) = overview => render::why::markdown(overview, runs),
             Format::Sarif => render::sarif(runs, &checkout()),
             Format::GitlabCodeQuality => render::code_quality(runs, &checkout()),
             _ if runs.is_empty() => String::new(),
-            Format::Text if file.is_some() => console::without_colour(&render::terminal(runs, None)),
-            Format::Text => render::terminal(runs, columns()),
+            Format::Text | Format::Html => render::terminal(runs, columns),
             Format::Markdown => render::markdown(runs),
             Format::Digest => render::digest(runs, self.max_bytes.unwrap_or(DEFAULT_DIGEST_BYTES)),
         };
         let text = if self.explain { text + &render::ranking(runs) } else { text };
-        file.map_or_else(|| console::print(&text), |path| console::write_file(path, &text))
+        file.map_or_else(
+            || console::print(&text),
+            |path| {
+                console::write_file(
+                    path,
+                    &if self.format == Format::Text { console::without_colour(&text) } else { text.clone() },
+                )
+            },
+        )
     }
 }
 

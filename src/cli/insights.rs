@@ -10,7 +10,7 @@ use hound_app::pipeline::{Request, results};
 use hound_app::render::{self, count, escape};
 use hound_context::checkout;
 use hound_context::config::Config;
-use hound_history::insights::{Order, ResultRow};
+use hound_history::insights::{Order, ResultRow, TestList};
 use hound_history::store::{self, Access, DAY, Location, RunFilter};
 use hound_redact::Redacted;
 use serde::Serialize;
@@ -19,13 +19,27 @@ use super::options::at_least;
 use super::progress::with_progress;
 use super::state::SQLITE_MAGIC;
 use super::state_args::{RunArgs, StateArgs};
-use super::{Exit, Internal, console, gate};
+use super::{Exit, Internal, backfill, console, gate};
 
 const RANKED: usize = 10;
+const TESTS_ON_A_PAGE: usize = 2000;
 const EXPORT_VERSION: &str = "1.0";
+
+/// Without a subcommand it is `stats`.
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, about = None, long_about = None)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+
+    #[command(flatten)]
+    view: View,
+}
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Fill the history with the base branch's recent runs on GitHub or GitLab
+    Backfill(backfill::Args),
     /// Record test reports in the history
     Import {
         /// Forget the runs that are older; 0 keeps them [default: state.retention_days, or 90]
@@ -83,9 +97,6 @@ pub enum Command {
     },
     /// Write every test result as JSON, for other tools; `hound state export` moves a store
     Export {
-        /// Write to this file instead of standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
         #[command(flatten)]
         view: View,
     },
@@ -132,16 +143,43 @@ pub struct View {
     #[arg(long, value_name = "NAME")]
     environment: Option<String>,
 
-    /// Print JSON
-    #[arg(long)]
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+
+    /// The same as --format json
+    #[arg(long, conflicts_with = "format")]
     json: bool,
+
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
 
     #[command(flatten)]
     state: StateArgs,
 }
 
-pub fn run(command: Command) -> anyhow::Result<Exit> {
-    match command {
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    /// One page with charts, which needs no network
+    Html,
+}
+
+pub fn run(args: Args) -> anyhow::Result<Exit> {
+    match args.command.unwrap_or(Command::Stats { test: Vec::new(), view: args.view }) {
+        Command::Backfill(args) => backfill::run(args),
+        Command::Stats { test, view } | Command::History { test, view, .. }
+            if view.format == Format::Html =>
+        {
+            view.page(|window| match test.is_empty() {
+                true => Ok(window.tests("", Order::Flakiest, TESTS_ON_A_PAGE)?.into_inner()),
+                false => {
+                    Ok(TestList { total: 1, tests: vec![window.stats(&window.find(&test)?)?.into_inner()] })
+                }
+            })
+        }
         Command::Gate(args) => gate::run(*args),
         Command::Import { retention_days, inputs } => import(inputs, retention_days),
         Command::Analyze { baseline_ref, window_days, json, inputs } => {
@@ -161,9 +199,20 @@ pub fn run(command: Command) -> anyhow::Result<Exit> {
                 Sort::Slowest => Order::Slowest,
                 Sort::Name => Order::Name,
             };
-            view.show(|it| it.tests(&suite_prefix.unwrap_or_default(), order, limit), render::insights::tests)
+            let list =
+                |window: &Window| window.tests(suite_prefix.as_deref().unwrap_or_default(), order, limit);
+            match view.format {
+                Format::Html => view.page(|window| list(window).map(Redacted::into_inner)),
+                _ => view.show(list, render::insights::tests),
+            }
         }
-        Command::Export { output, view } => view.with_window(|window| export(window, output)),
+        Command::Export { view } => {
+            ensure!(
+                view.format != Format::Html,
+                "an export is JSON; `hound insights --format html` writes the page"
+            );
+            view.with_window(|window| export(window, view.file()?))
+        }
     }
 }
 
@@ -224,14 +273,14 @@ fn analyze(
 }
 
 impl View {
-    fn with_window(self, work: impl FnOnce(&Window) -> anyhow::Result<()>) -> anyhow::Result<Exit> {
+    fn with_window(&self, work: impl FnOnce(&Window) -> anyhow::Result<()>) -> anyhow::Result<Exit> {
         let (store, state) = self.state.open(Access::Read)?;
         if matches!(&state.location, Location::File(path) if !path.exists()) {
             console::warn(format_args!("there is no store at {} yet", state.location));
         }
         let since =
             self.window_days.map_or(0, |days| store::now().saturating_sub(DAY.saturating_mul(days.into())));
-        let filter = RunFilter { since, branch: self.branch, environment: self.environment };
+        let filter = RunFilter { since, branch: self.branch.clone(), environment: self.environment.clone() };
         let window = Window::open(&store, &filter, &state.policy)?;
         work(&window)?;
         window.emptiness().iter().for_each(console::note);
@@ -243,11 +292,36 @@ impl View {
         ask: impl FnOnce(&Window) -> anyhow::Result<Redacted<T>>,
         text: fn(&Redacted<T>) -> String,
     ) -> anyhow::Result<Exit> {
-        let json = self.json;
         self.with_window(|window| {
             let answer = ask(window)?;
-            console::print(&if json { render::json(&answer) } else { text(&answer) })
+            self.write(&if self.json || self.format == Format::Json {
+                render::json(&answer)
+            } else {
+                text(&answer)
+            })
         })
+    }
+
+    fn page(&self, tests: impl FnOnce(&Window) -> anyhow::Result<TestList>) -> anyhow::Result<Exit> {
+        self.with_window(|window| {
+            self.write(&render::html::insights(&*window.trends(tests(window)?, RANKED)?))
+        })
+    }
+
+    fn write(&self, text: &str) -> anyhow::Result<()> {
+        self.file()?.map_or_else(
+            || console::print(text),
+            |path| console::write_file(path, &console::without_colour(text)),
+        )
+    }
+
+    /// `None` for standard output.
+    fn file(&self) -> anyhow::Result<Option<&Path>> {
+        let path = self.output.as_deref().filter(|path| path.as_os_str() != "-");
+        match path.filter(|path| is_database(path)) {
+            Some(path) => bail!("{}: --output would overwrite a database", path.display()),
+            None => Ok(path),
+        }
     }
 }
 
@@ -261,13 +335,12 @@ struct Exported<'a> {
 }
 
 /// One document, with a result on each line, written as the store is read.
-fn export(window: &Window, output: Option<PathBuf>) -> anyhow::Result<()> {
-    let Some(path) = output.filter(|path| path.as_os_str() != "-") else {
+fn export(window: &Window, file: Option<&Path>) -> anyhow::Result<()> {
+    let Some(path) = file else {
         return write_export(window, &mut io::stdout().lock(), "standard output");
     };
     let name = path.display().to_string();
-    ensure!(!is_database(&path), "{name}: --output would overwrite a database");
-    console::write_with(&path, |file| write_export(window, file, &name))
+    console::write_with(path, |file| write_export(window, file, &name))
 }
 
 fn write_export(window: &Window, out: &mut dyn Write, name: &str) -> anyhow::Result<()> {

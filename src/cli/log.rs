@@ -18,13 +18,13 @@ use hound_app::runs::folders;
 use hound_app::trust::TrustPolicy;
 use hound_app::verify;
 use hound_context::ci::CiJob;
-use hound_context::config::{Config, rule_files};
-use hound_engine::Engine;
+use hound_context::config::Config;
 use hound_model::SourceClass;
 use hound_redact::Redactor;
 
 use super::analysis_args::AnalysisArgs;
 use super::options::at_least;
+use super::proof_job::ProofJob;
 use super::{Exit, Internal, console, github_output};
 
 pub const SIGINT: i32 = 2;
@@ -128,7 +128,10 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 /// Returns only an error that came before the command.
 pub fn wrap(command: &[OsString], timeout: Option<Duration>, args: WrapArgs) -> anyhow::Result<Exit> {
     let limits = Limits { timeout: timeout.filter(|time| !time.is_zero()), grace: args.grace };
-    ensure!(!args.prove || !command.is_empty(), "--prove needs a command to run, as in `hound log --prove -- pytest`");
+    ensure!(
+        !args.prove || !command.is_empty(),
+        "--prove needs a command to run, as in `hound log --prove -- pytest`"
+    );
     let job = Job::prepare(args, command, limits)?;
     let line = CommandLine::redacted(command, &mut Redactor::new(&job.trust.policy));
     let (program, is_stdin) = (line.0.first().cloned().unwrap_or_default(), command.is_empty());
@@ -226,13 +229,6 @@ struct Job {
     request: Request,
 }
 
-struct ProofJob {
-    command: Vec<String>,
-    timeout: Option<Duration>,
-    budget: Duration,
-    install: Option<String>,
-}
-
 impl Job {
     fn prepare(args: WrapArgs, command: &[OsString], limits: Limits) -> anyhow::Result<Self> {
         if let Some(output) = &args.output {
@@ -258,11 +254,9 @@ impl Job {
         }
         Ok(Self {
             analyze: args.analyze || args.prove,
-            proof: args.prove.then(|| ProofJob {
-                command: command.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
-                timeout: limits.timeout,
-                budget: args.prove_budget.unwrap_or(verify::USUAL_BUDGET),
-                install: args.install.or_else(|| config.text("verify.install")),
+            proof: args.prove.then(|| {
+                let command = command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+                ProofJob::new(command, limits.timeout, args.prove_budget, args.install, &config)
             }),
             name: args.name,
             destination: args.output.map_or(Destination::folder(args.capture_dir), Destination::File),
@@ -292,21 +286,9 @@ impl Job {
 
     fn prove(&self, runs: &mut [render::Run], log: &Path) -> anyhow::Result<()> {
         let Some(proof) = &self.proof else { return Ok(()) };
-        let policy = self.config.redaction_policy()?.with_values(&self.request.secrets);
-        let request = verify::Request {
-            command: &proof.command,
-            directory: Path::new("."),
-            baseline_ref: self.request.checkout.baseline_ref.as_deref(),
-            is_witnessed: true,
-            install: proof.install.clone(),
-            repeat: verify::USUAL_REPEAT.into(),
-            timeout: proof.timeout,
-            budget: Some(proof.budget).filter(|budget| !budget.is_zero()),
-            cancelled: None,
-            engine: &Engine { policy, rules: rule_files::load(&self.request.rules)? },
-            progress: &|text| super::verify::show_progress(&format!("hound: {text}")),
-        };
-        let proven = verify::prove(runs, log, &request, self.request.state.as_ref());
+        let proven = proof.with_request(&self.request, &self.config, |proof| {
+            verify::prove(runs, log, proof, self.request.state.as_ref())
+        });
         let _ = writeln!(io::stderr());
         proven
     }

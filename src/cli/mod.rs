@@ -2,6 +2,7 @@
 
 mod analysis_args;
 mod analyze;
+mod backfill;
 mod batch;
 mod ci;
 mod clean;
@@ -20,6 +21,7 @@ mod gate;
 #[cfg(all(test, feature = "keyring", feature = "mcp", feature = "server", feature = "tui"))]
 mod generated_docs;
 mod github_output;
+mod help;
 mod incidents;
 mod init;
 mod insights;
@@ -37,7 +39,9 @@ mod options;
 mod progress;
 #[cfg(feature = "tui")]
 mod prompt;
+mod proof_job;
 mod providers;
+mod quarantine;
 mod redact;
 mod report;
 mod rules;
@@ -53,6 +57,7 @@ mod state_args;
 mod tui;
 mod verbose;
 mod verify;
+mod why;
 
 use std::process::ExitCode;
 #[cfg(unix)]
@@ -76,17 +81,19 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Say why a pull request, a branch or a run on GitHub or GitLab is red
+    Why(why::Args),
     /// Find the cause of a failure in logs and test reports
     Analyze(analyze::Args),
     /// Analyze in GitHub Actions or GitLab CI, and publish the answer there
     Ci(ci::Args),
     /// Analyze the files of one directory, and write a summary and the usage of models
     Batch(batch::Args),
-    /// Run a command, pass its output on without secrets, and keep its log
+    /// Run a command and keep its log; with --prove, show whose fault a failure is
     Log(log::Args),
     /// Run the project's test, build or lint command, as `log` would
     Run(run::Args),
-    /// Prove which commit caused a run's failure, by running a command on it and on its parent
+    /// Prove which commit caused a stored run's failure, or that a patch mends it
     Verify(verify::Args),
     /// Trace a hard failure from its symptom to its cause, with or without models
     Investigate(Box<investigate::Args>),
@@ -117,9 +124,11 @@ enum Command {
     State(state::Command),
     /// Pass, warn or block a change by its tests, coverage and findings
     Gate(Box<gate::Args>),
-    /// Record test results, and show which tests are flaky, failing or slow
+    /// Show which tests are flaky, failing or slow, and fill the history
+    Insights(Box<insights::Args>),
+    /// Set a flaky test aside for a while, so that the gate lets it through
     #[command(subcommand)]
-    Insights(insights::Command),
+    Quarantine(quarantine::Command),
     /// Analyze logs and reports that arrive over HTTP
     #[cfg(feature = "server")]
     Serve(Box<serve::Args>),
@@ -136,7 +145,7 @@ enum Command {
     #[cfg(feature = "mcp")]
     #[command(subcommand)]
     Integrations(integrations::Command),
-    /// Create .hound.yml and the .hound folder
+    /// Create .hound.yml, and offer a policy and a CI workflow
     Init(init::Args),
     /// Show, check or change the configuration
     #[command(subcommand)]
@@ -161,6 +170,7 @@ impl Command {
     /// An error means bad usage or input, unless it is marked [`Internal`].
     fn run(self) -> anyhow::Result<Exit> {
         match self {
+            Self::Why(args) => why::run(args),
             Self::Analyze(args) => analyze::run(args),
             Self::Ci(args) => ci::run(args),
             Self::Batch(args) => batch::run(args),
@@ -180,7 +190,8 @@ impl Command {
             Self::Feedback(command) => feedback::run(command),
             Self::State(command) => state::run(command),
             Self::Gate(args) => gate::run(*args),
-            Self::Insights(command) => insights::run(command),
+            Self::Insights(args) => insights::run(*args),
+            Self::Quarantine(command) => quarantine::run(command),
             #[cfg(feature = "server")]
             Self::Serve(args) => serve::run(*args),
             #[cfg(feature = "server")]

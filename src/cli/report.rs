@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use hound_app::logs::surroundings;
 use hound_app::render::{self, Run};
 use hound_app::runs::stored_runs;
+use hound_context::config::{Config, Project};
 
 use super::format::FormatArgs;
 use super::options::StoreArgs;
@@ -26,7 +28,12 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<Exit> {
     args.format.check()?;
     let run = named_or_latest(&args.store.run_roots(), args.run.as_deref())?;
-    args.format.emit(slice::from_ref(&run), || render::json(&run.report))?;
+    let config = Config::load(None, &Project::around(None));
+    let policy = config.ok().and_then(|config| config.redaction_policy().ok());
+    let around = || {
+        policy.map(|policy| surroundings::on_disk(slice::from_ref(&run), &policy, false)).unwrap_or_default()
+    };
+    args.format.emit(slice::from_ref(&run), None, around, || render::json(&run.report))?;
     Ok(Exit::Success)
 }
 

@@ -1,6 +1,6 @@
 //! `hound verify`
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Context;
 use hound_app::capture::{self, commands};
 use hound_app::history::State;
-use hound_app::render::{self, Run, escape};
+use hound_app::render::{self, Run};
 use hound_app::verify::{self, Request, VerifyError};
 use hound_context::config::rule_files;
 use hound_engine::Engine;
@@ -24,8 +24,10 @@ const NO_COMMAND: &str = "name the command, as in `hound verify -- pytest`. Houn
 report, and remembers only those without secrets that `hound log` ran on this machine";
 
 #[derive(clap::Args)]
-#[command(after_help = "Exit codes: 0 a culprit is confirmed or the patch is a fix, 1 otherwise, 2 bad usage, 3 internal error, \
-    128+N when signal N interrupts it.")]
+#[command(
+    after_help = "Exit codes: 0 a culprit is confirmed or the patch is a fix, 1 otherwise, 2 bad usage, 3 internal error, \
+    128+N when signal N interrupts it."
+)]
 pub struct Args {
     /// A run's id, or the path of its directory or report.json [default: the last analysis's most urgent run]
     #[arg(value_name = "RUN")]
@@ -88,9 +90,14 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if source_class == SourceClass::ForkPr {
         console::warn("this runs code from a fork, with your rights and your environment");
     }
-    let remembered = args.command.is_empty().then(|| commands::that_wrote(Path::new(&before.report.meta.log_file)).context(NO_COMMAND)).transpose()?;
+    let remembered = args
+        .command
+        .is_empty()
+        .then(|| commands::that_wrote(Path::new(&before.report.meta.log_file)).context(NO_COMMAND))
+        .transpose()?;
     let here = args.config.repo_dir.as_deref().unwrap_or(Path::new("."));
-    let engine = Engine { policy: config.redaction_policy()?, rules: rule_files::load(&args.rules.paths(&project)?)? };
+    let engine =
+        Engine { policy: config.redaction_policy()?, rules: rule_files::load(&args.rules.paths(&project)?)? };
     let request = Request {
         command: remembered.as_ref().map_or(&args.command, |remembered| &remembered.words),
         directory: remembered.as_ref().map_or(here, |remembered| &remembered.directory),
@@ -102,7 +109,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
         budget: args.prove_budget.filter(|budget| !budget.is_zero()),
         cancelled: None,
         engine: &engine,
-        progress: &show_progress,
+        progress: &console::progress,
     };
     if let Some(path) = &args.patch {
         let check = settled(verify::check_patch(&before.report, &request, &read_patch(path)?), &name)?;
@@ -121,20 +128,22 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     if root.is_none() {
         console::warn(format_args!("{} is not in a run's directory, so the result is not stored", run.id));
     }
-    let stored = conclusion.conclude(&mut run, &engine, state.as_ref()).context(Internal("cannot store the proof".to_owned()));
+    let stored = conclusion
+        .conclude(&mut run, &engine, state.as_ref())
+        .context(Internal("cannot store the proof".to_owned()));
     let verification = &run.report.verification;
     console::print(&if args.json { render::json(verification) } else { render::verification(&run) })?;
     let is_confirmed = verification.as_ref().is_some_and(|verification| verification.culprit.is_some());
     stored.map(|()| if is_confirmed { Exit::Success } else { Exit::FailureFound })
 }
 
-pub fn show_progress(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", escape::line(text));
-}
-
 fn read_patch(path: &Path) -> anyhow::Result<Vec<u8>> {
     let mut patch = Vec::new();
-    let read = if path == "-" { io::stdin().read_to_end(&mut patch) } else { std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut patch)) };
+    let read = if path == "-" {
+        io::stdin().read_to_end(&mut patch)
+    } else {
+        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut patch))
+    };
     read.map(|_| patch).with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -32,14 +32,21 @@ mod mock;
 mod namesakes;
 mod output;
 mod owners;
+#[cfg(unix)]
+mod page;
 mod places;
 #[cfg(all(unix, feature = "postgres"))]
 mod postgres;
+#[cfg(unix)]
+mod prove;
 mod provider;
+mod quarantine;
 mod redact;
 mod report_status;
 mod reports;
 mod repository;
+#[cfg(unix)]
+mod rerun;
 mod rules;
 mod runners;
 mod runs;
@@ -56,5 +63,7 @@ mod tui;
 mod usage;
 #[cfg(unix)]
 mod verify;
+#[cfg(unix)]
+mod why;
 #[cfg(unix)]
 mod writing;

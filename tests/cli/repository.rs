@@ -101,6 +101,29 @@ impl<'a> Repository<'a> {
         command
     }
 
+    /// `hound ARGS` in the checkout, with the tools that the tests themselves find. `$OUT` is the sandbox.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.sandbox.command(args);
+        let is_tools = |name: &str| {
+            name == "PATH"
+                || ["RUSTUP_", "CARGO_HOME", "HOUND_TEST_"].iter().any(|start| name.starts_with(start))
+        };
+        command
+            .envs(std::env::vars().filter(|(name, _)| is_tools(name)))
+            .env("OUT", self.sandbox.path(""))
+            .current_dir(&self.root);
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        Ran::of(self.command(args), b"")
+    }
+
+    /// The report of the last analysis in the checkout.
+    pub fn last_report(&self) -> Value {
+        self.run(&["report", "--format", "json"]).json()
+    }
+
     pub fn report(&self, flags: &[&str]) -> Value {
         Ran::of(self.hound(&[&["--format", "json"], flags].concat()), b"").report()
     }

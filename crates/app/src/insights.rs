@@ -8,16 +8,17 @@ use hound_history::insights::{
     Assessment, Found, Order, Overview, Query, ResultRow, Tallies, TestHistory, TestList, TestStats,
     milliseconds, title,
 };
-use hound_history::store::{self, RunFilter, Store, StoredRun};
+use hound_history::store::{self, RunFilter, Store, StoredRun, TestFailures, Week};
 use hound_model::{KnownTest, Origin, TestResult, fingerprint_in};
 use hound_redact::{Policy, Redacted, Redactor};
+use serde::{Deserialize, Serialize};
 
 use crate::history::assess::Assessor;
 use crate::pipeline::{DraftRun, Progress, Request, results};
 use crate::render::{count, some_of};
 
 const NEEDS_REPORTS: &str = "results come from test reports such as JUnit XML, not from logs, \
-    so give those to `hound analyze` or `hound insights import`";
+    so give those to `hound analyze` or `hound insights import`, or run `hound insights backfill`";
 const NAMED_AT_MOST: usize = 10;
 
 /// An answer, and what the user should hear besides.
@@ -69,6 +70,15 @@ pub fn assess(
     Ok(Answer { value, warnings: results.warnings.iter().map(|warning| redactor.text(warning)).collect() })
 }
 
+/// All that the page of the history shows.
+#[derive(Serialize, Deserialize)]
+pub struct Trends {
+    pub overview: Overview,
+    pub tests: TestList,
+    pub flakes: Vec<TestFailures>,
+    pub weeks: Vec<Week>,
+}
+
 /// Some of a store's runs, to be asked about.
 pub struct Window<'a> {
     store: &'a Store,
@@ -76,15 +86,16 @@ pub struct Window<'a> {
     runs: Vec<StoredRun>,
     /// The chosen runs that have no test results.
     left_out: usize,
+    filter: &'a RunFilter,
     policy: &'a Policy,
 }
 
 impl<'a> Window<'a> {
-    pub fn open(store: &'a Store, filter: &RunFilter, policy: &'a Policy) -> anyhow::Result<Self> {
+    pub fn open(store: &'a Store, filter: &'a RunFilter, policy: &'a Policy) -> anyhow::Result<Self> {
         let mut runs = store.runs(filter)?;
         let chosen = runs.len();
         runs.retain(|run| run.tests > 0);
-        Ok(Self { store, left_out: chosen - runs.len(), runs, policy })
+        Ok(Self { store, left_out: chosen - runs.len(), runs, filter, policy })
     }
 
     /// Why there is nothing to show, if there is nothing.
@@ -155,6 +166,19 @@ impl<'a> Window<'a> {
     pub fn overview(&self, most: usize) -> anyhow::Result<Redacted<Overview>> {
         let (tests, runs) = self.all_stats("")?;
         Ok(Redactor::new(self.policy).seal(Overview::of(tests, runs, most)))
+    }
+
+    /// `ranked` is the length of each ranking.
+    pub fn trends(&self, tests: TestList, ranked: usize) -> anyhow::Result<Redacted<Trends>> {
+        let flakes =
+            self.store.test_failures(self.filter)?.into_iter().filter(|way| way.is_flaky && way.red_runs > 0);
+        let (overview, weeks) = (self.overview(ranked)?.into_inner(), self.store.weeks(self.filter)?);
+        Ok(Redactor::new(self.policy).seal(Trends {
+            overview,
+            tests,
+            flakes: flakes.take(ranked).collect(),
+            weeks,
+        }))
     }
 
     pub fn tests(&self, suite_prefix: &str, order: Order, most: usize) -> anyhow::Result<Redacted<TestList>> {

@@ -11,6 +11,7 @@
 //! print!("{}", hound_app::render::terminal(&analyzed.runs, None));
 //! ```
 
+pub mod backfill;
 pub mod capture;
 pub mod consult;
 pub mod deliver;
@@ -27,9 +28,11 @@ pub mod llm;
 pub mod logs;
 pub mod pipeline;
 pub mod publish;
+pub mod quarantine;
 mod remote;
 pub mod render;
 mod rerun;
 pub mod runs;
 pub mod trust;
 pub mod verify;
+pub mod why;

@@ -62,6 +62,8 @@ pub struct CiJob {
     pub environment: String,
     /// The job was started by code from a fork, by Dependabot, or by code whose origin cannot be established.
     pub from_fork: bool,
+    /// Dependabot started it, from a branch of this repository. The workflow may have let its token write.
+    pub is_dependabots: bool,
     /// `run` is the one that triggered the job's own, through `workflow_run`.
     pub is_follow_up: bool,
     /// What started the run, such as `push`.
@@ -103,7 +105,8 @@ impl CiJob {
             provider: GITHUB.to_owned(),
             run_id: of_run("id"),
             run_url: of_run("html_url"),
-            workflow: of_run("name"),
+            // Its `name` holds the `run-name`, which may differ each time.
+            workflow: first([of_run("path"), of_run("name")]),
             branch: of_run("head_branch"),
             commit_sha: of_run("head_sha"),
             conclusion: of_run("conclusion"),
@@ -172,11 +175,9 @@ fn github() -> CiJob {
     let default_branch = branch_at(&event, "/repository/default_branch");
     // The logs at hand are those of the run that triggered this one.
     if event_name == "workflow_run" {
-        return CiJob {
-            is_follow_up: true,
-            default_branch,
-            ..CiJob::of_workflow_run(&event["workflow_run"])
-        };
+        let mut job = CiJob::of_workflow_run(&event["workflow_run"]);
+        job.run.workflow = first([at("/workflow/name"), job.run.workflow]);
+        return CiJob { is_follow_up: true, default_branch, ..job };
     }
     let (repository, run_id) = (var("GITHUB_REPOSITORY"), var("GITHUB_RUN_ID"));
     let server = first([var("GITHUB_SERVER_URL"), "https://github.com".to_owned()]);
@@ -197,10 +198,10 @@ fn github() -> CiJob {
     };
     let from_fork = event_name.starts_with("pull_request")
         && differ(&event, "/pull_request/head/repo", "/pull_request/base/repo");
+    let by_dependabot = at("/pull_request/user/login") == DEPENDABOT || var("GITHUB_ACTOR") == DEPENDABOT;
     CiJob {
-        from_fork: from_fork
-            || at("/pull_request/user/login") == DEPENDABOT
-            || var("GITHUB_ACTOR") == DEPENDABOT,
+        from_fork: from_fork || by_dependabot,
+        is_dependabots: by_dependabot && !from_fork,
         environment: at("/deployment/environment"),
         event: event_name,
         // `GITHUB_BASE_REF` is not set for a review or a merge queue.

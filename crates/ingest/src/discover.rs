@@ -55,6 +55,16 @@ pub fn discover(paths: &[PathBuf]) -> Vec<Discovery> {
     discover_within(paths, true)
 }
 
+/// For a zip file, or one log or report, that is no file here.
+pub fn discover_stream(name: String, stream: impl io::Read + Send + 'static) -> Discovery {
+    let mut search =
+        Search { found: Discovery { name, ..Discovery::default() }, seen: None, subdirectories: true };
+    if let Err(error) = search.pipe(Box::new(stream)) {
+        search.reject(search.found.name.clone(), error);
+    }
+    search.found
+}
+
 /// Without `subdirectories`, a directory stands only for the files that lie in it.
 pub fn discover_within(paths: &[PathBuf], subdirectories: bool) -> Vec<Discovery> {
     let mut seen = (paths.len() > 1).then(HashSet::new);

@@ -23,7 +23,7 @@ mod stream;
 mod text;
 pub mod unpack;
 
-pub use discover::{OWNED_MARKER, Rejected, children, discover, discover_within};
+pub use discover::{OWNED_MARKER, Rejected, children, discover, discover_stream, discover_within};
 pub use input::{Input, InputError, Skip};
 pub use open::Opened;
 pub use select::{is_file_name, is_pruned};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Stage, Verdict};
+use super::{Kind, Quarantined, Stage, Verdict};
 
 /// Failures of one run that are told apart by more than their fingerprint still share this many of its digits.
 pub const SHARED_DIGITS: usize = 48;
@@ -183,6 +183,9 @@ pub struct FailedTest {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub verdict_reason: String,
+    /// Its entry in the quarantine, if that has not expired.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quarantine: Option<Quarantined>,
 }
 
 impl FailedTest {

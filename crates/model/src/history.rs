@@ -192,8 +192,31 @@ pub struct Judgement {
     pub reason: String,
     /// The runs behind it, as `reason` names them.
     pub runs: Vec<String>,
+    /// The first few of them that have a page.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<RunLink>,
     /// A plain rerun is likely to pass.
     pub retry_advised: bool,
+}
+
+/// An earlier run, and its page on the CI service.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct RunLink {
+    pub label: String,
+    pub url: String,
+}
+
+/// The quarantine's entry for a failed test.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Quarantined {
+    pub owner: String,
+    /// Its last day, as `2027-03-31`.
+    pub expires: String,
+    pub reason: String,
+    /// The base branch has the entry too. Until then the gate does not count it.
+    pub is_in_force: bool,
 }
 
 /// What a reviewer said of an earlier occurrence of this incident.

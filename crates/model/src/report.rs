@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Analysis, Context, Correction, Devops, Failure, Kind, RootCause, RunStatus, SecondOpinion, Severity,
-    Source, TestImpact, Timeline, Verification,
+    Analysis, Context, Correction, Devops, Failure, Kind, RootCause, RunLink, RunStatus, SecondOpinion,
+    Severity, Source, TestImpact, Timeline, Verification,
 };
 
 /// The version of the report's format. Adding a field does not change it.
@@ -54,6 +54,17 @@ impl Report {
             // A report without a status does not say on what grounds it found no failure.
             status => status.unwrap_or(RunStatus::NoFailureSeen),
         }
+    }
+
+    /// The quarantine holds every test that failed, and nothing else went wrong.
+    pub fn is_quarantined(&self) -> bool {
+        let is_held =
+            |test: &super::FailedTest| test.quarantine.as_ref().is_some_and(|entry| entry.is_in_force);
+        let mut failures = [&self.failure].into_iter().chain(&self.failure.others);
+        let is_whole = !self.analysis.partial && !self.meta.incomplete;
+        is_whole
+            && failures
+                .all(|failure| !failure.failed_tests.is_empty() && failure.failed_tests.iter().all(is_held))
     }
 
     /// What to do about the main failure. Empty where the error says all that there is to say.
@@ -198,6 +209,9 @@ pub struct Triage {
     pub occurrence_count: u64,
     pub verdict: Verdict,
     pub verdict_reason: String,
+    /// The pages of the runs that `verdict_reason` cites.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub verdict_links: Vec<RunLink>,
     /// A plain rerun is likely to pass.
     pub retry_advised: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -222,6 +236,7 @@ impl Default for Triage {
             occurrence_count: 0,
             verdict: Verdict::Unknown,
             verdict_reason: String::new(),
+            verdict_links: Vec::new(),
             retry_advised: false,
             correction: None,
         }

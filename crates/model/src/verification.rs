@@ -48,6 +48,9 @@ pub struct Verification {
     pub culprit: Option<String>,
     /// The fewest of the culprit's changes whose undoing makes it pass.
     pub hunks: Vec<HunkPlace>,
+    /// The first 200 lines of those changes, as the culprit made them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub diff: Vec<String>,
     /// The test after which it fails.
     pub polluter: Option<String>,
     /// Where the base's dependencies could not be had: the packages that differ.

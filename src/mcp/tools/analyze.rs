@@ -107,7 +107,11 @@ impl Analysis {
     }
 
     /// `prove` may add to the runs before they are summed up.
-    pub fn run_and(mut self, max_bytes: u32, prove: impl FnOnce(&mut [Run], &Self) -> anyhow::Result<()>) -> anyhow::Result<Value> {
+    pub fn run_and(
+        mut self,
+        max_bytes: u32,
+        prove: impl FnOnce(&mut [Run], &Self) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Value> {
         let Analyzed { mut runs, warnings, bad_inputs, internal_errors, .. } =
             pipeline::analyze(&self.request, &self.config, &Progress::default())?;
         let errors: Vec<_> = bad_inputs.iter().chain(&internal_errors).map(|input| input.as_str()).collect();

@@ -10,14 +10,14 @@ use anyhow::{Context, ensure};
 use hound_app::capture::{Attachment, Cap, Captured, Destination, Ending, Limits, Runner, Wrapper};
 use hound_app::logs::log_range;
 use hound_app::pipeline;
+use hound_app::render::Run;
 use hound_app::runs::folders::CAPTURES;
 use hound_app::runs::run_directories;
 use hound_app::trust::TrustPolicy;
-use hound_app::render::Run;
 use hound_app::verify;
+use hound_context::ci::CiJob;
 use hound_context::config::rule_files;
 use hound_engine::Engine;
-use hound_context::ci::CiJob;
 use hound_redact::Policy;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -102,14 +102,25 @@ impl Tool for LogCommand {
                 timeout: Some(Duration::from_secs(self.timeout.into())),
                 budget: Some(verify::USUAL_BUDGET),
                 cancelled: Some(cancelled),
-                engine: &Engine { policy: policy.clone().with_values(&captured.secrets), rules: rule_files::load(&analysis.request.rules)? },
+                engine: &Engine {
+                    policy: policy.clone().with_values(&captured.secrets),
+                    rules: rule_files::load(&analysis.request.rules)?,
+                },
                 progress: &|_| {},
             };
-            ensure!(!analysis.request.checkout.is_off_limits, "the repository reaches beyond the server's roots");
+            ensure!(
+                !analysis.request.checkout.is_off_limits,
+                "the repository reaches beyond the server's roots"
+            );
             verify::prove(runs, &log, &request, analysis.request.state.as_ref())
         };
         if (self.analyze_on_failure || self.prove) && has_failed {
-            match inputs(&mut analysis).and_then(|()| analysis.run_and(DIGEST_BYTES, |runs, analysis| if self.prove { prove(runs, analysis) } else { Ok(()) })) {
+            match inputs(&mut analysis).and_then(|()| {
+                analysis.run_and(
+                    DIGEST_BYTES,
+                    |runs, analysis| if self.prove { prove(runs, analysis) } else { Ok(()) },
+                )
+            }) {
                 Ok(mut found) => {
                     ["digest", "runs", "errors", "warnings"]
                         .into_iter()

@@ -58,7 +58,8 @@ impl Tool for GetInsights {
     fn call(self, workspace: &Workspace, _: &AtomicBool) -> anyhow::Result<Value> {
         let (store, state) = open(workspace, self.history_store.as_deref(), &self.output_dir)?;
         let since = store::now().saturating_sub(DAY.saturating_mul(self.window_days.into()));
-        let window = Window::open(&store, &RunFilter { since, ..RunFilter::default() }, &state.policy)?;
+        let filter = RunFilter { since, ..RunFilter::default() };
+        let window = Window::open(&store, &filter, &state.policy)?;
         let limit = self.limit as usize;
         let mut answer = match (self.action, self.test_name.filter(|name| !name.is_empty())) {
             (Action::Stats, None) => json!(window.overview(RANKED)?),

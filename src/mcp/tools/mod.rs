@@ -9,6 +9,7 @@ mod history;
 mod inquiry;
 mod log;
 mod report;
+mod why;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ const ERROR_CHARS: usize = 4000;
 pub fn all() -> Vec<Entry> {
     vec![
         Entry::of::<analyze::Analyze>(),
+        Entry::of::<why::Why>(),
         Entry::of::<log::ReadLog>(),
         Entry::of::<report::ReadReport>(),
         Entry::of::<inquiry::LoadNode>(),
@@ -47,6 +49,8 @@ pub enum Effect {
     Reads,
     /// Adds to the output directory or the store.
     Records,
+    /// Likewise, from the forge.
+    Fetches,
     Runs,
 }
 
@@ -77,8 +81,10 @@ pub struct Entry {
 impl Entry {
     fn of<T: Tool>() -> Self {
         let runs = T::EFFECT == Effect::Runs;
-        let hints =
-            ToolAnnotations::new().read_only(T::EFFECT == Effect::Reads).destructive(runs).open_world(runs);
+        let hints = ToolAnnotations::new()
+            .read_only(T::EFFECT == Effect::Reads)
+            .destructive(runs)
+            .open_world(runs || T::EFFECT == Effect::Fetches);
         let tool = rmcp::model::Tool::new(T::NAME, T::DESCRIPTION, schema::of::<T>()).annotate(hints);
         Self { tool, effect: T::EFFECT, run: run::<T> }
     }

@@ -134,7 +134,12 @@ impl Runner {
             .args(["-P", "host=-self-hosted", "--container-daemon-socket", "-"])
             .args(["--action-offline-mode", "--no-cache-server", "-s", &format!("GITHUB_TOKEN={TOKEN}")])
             .args(["--local-repository", &format!("OWNER/hound@v0={}", path("action"))])
-            .args(["--local-repository", &format!("actions/cache@v5={PROJECT}/tests/cli/action/cache")]);
+            .args([
+                "--local-repository",
+                &format!(
+                    "actions/cache@27d5ce7f107fe9357f9df03efb73ab90386fccae={PROJECT}/tests/cli/action/cache"
+                ),
+            ]);
         for variable in [
             format!("GITHUB_SERVER_URL={}", self.github.url()),
             format!("GITHUB_API_URL={}/api", self.github.url()),

@@ -42,17 +42,23 @@ pub(super) fn remember(words: Vec<String>, directory: &Path, log: &Path) -> Opti
     let mut notes: Vec<_> = fs::read_dir(&folder).ok()?.flatten().map(|entry| entry.path()).collect();
     notes.sort_by_cached_key(|note| note.metadata().and_then(|note| note.modified()).ok());
     notes.iter().rev().skip(KEPT).for_each(|old| _ = fs::remove_file(old));
-    let (commit, modified) = (Head::of_clean_checkout(&directory).unwrap_or_default().commit, log.metadata().ok()?.modified().ok()?);
+    let (commit, modified) = (
+        Head::of_clean_checkout(&directory).unwrap_or_default().commit,
+        log.metadata().ok()?.modified().ok()?,
+    );
     let path = folder.join(name(&log));
-    atomic::write(&path, &serde_json::to_vec(&Remembered { words, directory, log, modified, commit }).ok()?).ok()
+    atomic::write(&path, &serde_json::to_vec(&Remembered { words, directory, log, modified, commit }).ok()?)
+        .ok()
 }
 
 /// None unless `hound log` wrote this very file here.
 pub fn that_wrote(log: &Path) -> Option<Remembered> {
     let log = log.canonicalize().ok()?;
-    let note = capture_folders::safe_roots().find_map(|root| fs::read(root.join("commands").join(name(&log))).ok())?;
+    let note = capture_folders::safe_roots()
+        .find_map(|root| fs::read(root.join("commands").join(name(&log))).ok())?;
     let remembered: Remembered = serde_json::from_slice(&note).ok()?;
-    (remembered.log == log && log.metadata().ok()?.modified().ok()? == remembered.modified).then_some(remembered)
+    (remembered.log == log && log.metadata().ok()?.modified().ok()? == remembered.modified)
+        .then_some(remembered)
 }
 
 fn name(log: &Path) -> String {

@@ -104,7 +104,15 @@ impl Wrapper<'_> {
             }
         };
         let wants_passing_log = cancelled.is_some() || self.words.is_empty();
-        Ok(Ended { finished, not_started, capture, redactor, directory, wants_passing_log, words: self.words })
+        Ok(Ended {
+            finished,
+            not_started,
+            capture,
+            redactor,
+            directory,
+            wants_passing_log,
+            words: self.words,
+        })
     }
 }
 

@@ -126,6 +126,16 @@ fn judged(
     }
 }
 
+/// A failed test as the quarantine sees it.
+pub fn unjudged(report: &Report, cause: &Failure, test: &FailedTest) -> Judged {
+    let classified = ClassifiedVerdict {
+        judgement: Judgement::default(),
+        class: TestClass::InsufficientHistory,
+        passed_on_base: false,
+    };
+    judged(report, cause, Some(test), Severity::Low, classified)
+}
+
 fn recovered(report: &Report) -> impl Iterator<Item = Judged> {
     report.failure.flaky_tests.iter().map(|test| {
         let reason = "failed, and passed on a retry in this run".to_owned();

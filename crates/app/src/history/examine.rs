@@ -80,26 +80,33 @@ impl<'a> HistoryCheck<'a> {
                     }
                 }
                 let proofs = proofs::find(store, &origin.commit, report, failure_list)?;
-Ok((histories, store.passed_elsewhere(&origin, &tests)?, proofs))
+                Ok((histories, store.passed_elsewhere(&origin, &tests)?, proofs))
             })
         });
         let (mut histories, elsewhere, mut proofs) = found.flatten().unwrap_or_default();
         histories.resize(failure_list.entries.len(), History::default());
         proofs.resize(histories.len(), None);
         let change = recorder.changes.of(&report.context.run);
-        let verdicts = failure_list.entries.iter().zip(histories).zip(proofs).map(|((entry, mut history), proven)| {
-            history.on_base.retain(|it| it.run.recorded_at >= self.since && !self.is_own(&it.run));
-            history.repeats.retain(|repeat| repeat.run.recorded_at >= self.since);
-            if !states_commit {
-                discount_lone_passes(&mut history, &origin);
-            }
-            let is_proven_new = proven.as_ref().is_some_and(|proven| proven.judgement.verdict == Verdict::New);
-            let judgement = proven.map_or_else(|| triage::judge(&entry.subject, &origin, &history, &*change), |proven| proven.judgement);
-            let passes_elsewhere = entry.subject.tests.iter().any(|test| elsewhere.contains(test));
-            let (class, passed_on_base) = insights::classify(judgement.verdict, &history, passes_elsewhere);
-            let (class, passed_on_base) = if is_proven_new { (TestClass::LikelyRegression, true) } else { (class, passed_on_base) };
-            ClassifiedVerdict { judgement, class, passed_on_base }
-        });
+        let verdicts =
+            failure_list.entries.iter().zip(histories).zip(proofs).map(|((entry, mut history), proven)| {
+                history.on_base.retain(|it| it.run.recorded_at >= self.since && !self.is_own(&it.run));
+                history.repeats.retain(|repeat| repeat.run.recorded_at >= self.since);
+                if !states_commit {
+                    discount_lone_passes(&mut history, &origin);
+                }
+                let is_proven_new =
+                    proven.as_ref().is_some_and(|proven| proven.judgement.verdict == Verdict::New);
+                let judgement = proven.map_or_else(
+                    || triage::judge(&entry.subject, &origin, &history, &*change),
+                    |proven| proven.judgement,
+                );
+                let passes_elsewhere = entry.subject.tests.iter().any(|test| elsewhere.contains(test));
+                let (class, passed_on_base) =
+                    insights::classify(judgement.verdict, &history, passes_elsewhere);
+                let (class, passed_on_base) =
+                    if is_proven_new { (TestClass::LikelyRegression, true) } else { (class, passed_on_base) };
+                ClassifiedVerdict { judgement, class, passed_on_base }
+            });
         let verdicts = verdicts.collect();
         let results: Vec<_> = traces.iter().flat_map(|trace| trace.tests.results()).copied().collect();
         let artifact = report

@@ -138,8 +138,8 @@ impl RunRecorder {
     }
 
     /// Records a job of which only the verdict is known.
-    pub fn note_pass(&self, report: &Report) {
-        let origin = self.origins.of(report, &Trace { from_runner: true, ..Trace::default() });
+    pub fn note_pass(&self, report: &Report, ended_at: Option<i64>) {
+        let origin = self.origins.of(report, &Trace { from_runner: true, ended_at, ..Trace::default() });
         self.record(
             RunRecord { origin, outcome: RunOutcome::Passed, failures: Vec::new(), tests_run: 0 },
             Recorder::default(),

@@ -67,7 +67,7 @@ impl Origins {
             id: digest(&parts),
             leg: Some(leg),
             execution_id: if run.run_id.is_empty() { digest(&[&stated, &self.inputs]) } else { stated },
-            recorded_at: store::now(),
+            recorded_at: trace.ended_at.unwrap_or_else(store::now),
             run_id: run.run_id.clone(),
             attempt,
             input_file: trace

@@ -23,6 +23,8 @@ pub struct Trace {
     pub from_runner: bool,
     /// The command that printed it, if `hound log` ran that.
     pub command: Option<String>,
+    /// When its job ended, if it is recorded long after that.
+    pub ended_at: Option<i64>,
 }
 
 impl Trace {
@@ -32,7 +34,14 @@ impl Trace {
         let mut checksum = Checksum { crc: Crc::new(), start: start.clone(), header: header.clone() };
         checksum.crc.combine(crc);
         let (failed, command) = (self.failed.clone(), self.command.clone());
-        Self { checksum, tests: self.tests.without_names(), failed, from_runner: self.from_runner, command }
+        Self {
+            checksum,
+            tests: self.tests.without_names(),
+            failed,
+            from_runner: self.from_runner,
+            command,
+            ended_at: self.ended_at,
+        }
     }
 
     pub fn note_failures(&mut self, file: &ReportFile) {

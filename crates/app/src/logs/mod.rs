@@ -4,3 +4,4 @@ pub mod artifacts;
 pub mod log_range;
 pub mod log_text;
 mod named_log;
+pub mod surroundings;

@@ -11,6 +11,7 @@ use super::setup::{Goal, Pipeline};
 use crate::consult::OpinionResults;
 use crate::history::Closing;
 use crate::llm::Spent;
+use crate::logs::surroundings::Surroundings;
 use crate::render::{self, Run};
 use crate::runs::run_directories::Batch;
 
@@ -27,6 +28,8 @@ pub struct Analyzed {
     pub internal_errors: Vec<Redacted>,
     /// The CI runs that logs were fetched from. Not redacted.
     pub fetched: Vec<CiRun>,
+    /// Of the fetched logs, if the request asked for them.
+    pub surroundings: Surroundings,
     /// On models, by this request alone.
     pub spent: Spent,
     /// Empty unless redaction is off.
@@ -85,6 +88,7 @@ impl Pipeline<'_> {
             bad_inputs: redact(problems.bad_inputs),
             internal_errors: redact(problems.internal_errors),
             fetched: self.remote.runs(),
+            surroundings: problems.surroundings,
             spent: opinions.spent,
             before_revealing,
         }

@@ -18,6 +18,7 @@ use tracing::debug;
 use super::setup::{Pipeline, ReadingSettings};
 use super::{Request, captured, read};
 use crate::history::Trace;
+use crate::logs::surroundings::Surroundings;
 use crate::render::some_of;
 
 /// Skipped files that a warning names.
@@ -59,12 +60,13 @@ pub struct Gathered {
     pub(crate) problems: Problems,
 }
 
-/// What has gone wrong so far. Not redacted.
+/// What has gone wrong so far, which is not redacted, and what else travels beside the runs.
 #[derive(Clone, Default)]
 pub struct Problems {
     pub warnings: Vec<String>,
     pub bad_inputs: Vec<String>,
     pub internal_errors: Vec<String>,
+    pub surroundings: Surroundings,
 }
 
 impl Pipeline<'_> {
@@ -92,6 +94,7 @@ fn gather_local(pipeline: &Pipeline, progress: &Progress) -> Gathered {
     if let Some(total) = inputs.iter().map(|(_, input)| input.size()).sum()
         && local.len() == request.paths.len()
         && !request.own_run
+        && request.selected.is_empty()
     {
         progress.total.get_or_init(|| total);
     }

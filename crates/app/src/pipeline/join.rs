@@ -1,6 +1,6 @@
 //! The stage that makes runs of the inputs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use hound_context::sidecar::Sidecar;
@@ -44,17 +44,26 @@ impl Pipeline<'_> {
             recorder.open_ahead();
         }
 
-        let (mut of_runs, mut other_reports) = (Vec::new(), Vec::new());
+        let (mut of_runs, mut of_jobs, mut other_reports) =
+            (Vec::new(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for part in parts {
-            match part {
-                Part::Report(report) if self.goal == Goal::Assess && report.file.tests.is_none() => {
+            let job = self.remote.job_with_reports(match &part {
+                Part::Log(reading, _) => &reading.sources[0].path,
+                Part::Report(report) => &report.source.path,
+            });
+            match (part, job) {
+                (Part::Report(report), _) if self.goal == Goal::Assess && report.file.tests.is_none() => {
                     other_reports.push(*report)
                 }
-                part => of_runs.push(part),
+                (part, Some(job)) => of_jobs.entry(job).or_default().push(part),
+                (part, None) => of_runs.push(part),
             }
         }
-        let joined =
+        let mut joined =
             self.engine.runs(of_runs, &|name| conclusion(&sidecars, name), request.statement.as_ref());
+        joined.readings.extend(
+            of_jobs.into_values().flat_map(|parts| self.engine.runs(parts, &|_| None, None).readings),
+        );
         let with_sidecar = |reading: Reading| {
             let inputs = || reading.sources.iter().map(|source| &source.path).collect::<Vec<_>>();
             debug!(inputs = ?inputs(), kind = %reading.diagnosis.failure.kind, "joined");

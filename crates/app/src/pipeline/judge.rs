@@ -1,5 +1,7 @@
 //! The stage that gives each run its verdicts, records it in the history, and redacts its report.
 
+use std::cell::LazyCell;
+
 use hound_model::Report;
 use hound_redact::{Redacted, Redactor};
 use tracing::debug;
@@ -9,6 +11,7 @@ use super::gather::Problems;
 use super::join::Batch;
 use super::setup::Pipeline;
 use crate::history::{self, Closing, RunRecorder};
+use crate::quarantine::Entries;
 use crate::render;
 
 pub struct Judged {
@@ -23,10 +26,21 @@ impl Pipeline<'_> {
     pub(super) fn judge(&self, described: Batch<DraftRun>) -> Judged {
         let Batch { runs, recorder, mut problems, .. } = described;
         let mut reports = Vec::new();
+        let checkout = &self.request.checkout;
+        let directory =
+            (!checkout.is_off_limits).then(|| checkout.repo_dir.clone().unwrap_or_else(|| ".".into()));
+        let quarantine = LazyCell::new(|| {
+            Entries::around(directory.as_deref()?, &self.request.labels.base(self.config), &self.job)
+        });
         for DraftRun { mut report, failure_list, mut redactor, .. } in runs {
             match &recorder {
                 Some(recorder) => recorder.consult(&mut report, failure_list),
                 None => history::judge_alone(&mut report, &failure_list),
+            }
+            if let Some(quarantine) =
+                (!report.failure.failed_tests.is_empty()).then(|| quarantine.as_ref()).flatten()
+            {
+                quarantine.mark(&mut report);
             }
             let report = render::with_ticket(&redactor.seal(report));
             let triage = &report.triage;
@@ -47,10 +61,10 @@ impl Pipeline<'_> {
     /// Without the forge's passes, a base branch that was mended would go on excusing its old failure.
     fn record_unread_passes(&self, recorder: &RunRecorder) {
         let labels = &self.request.labels;
-        for pass in self.remote.passes().filter(|_| labels.job_name.is_none()) {
+        for (pass, ended_at) in self.remote.passes().filter(|_| labels.job_name.is_none()) {
             let mut context = pass.into_context(&self.job);
             labels.apply(&mut context);
-            recorder.note_pass(&Report { context, ..Report::default() });
+            recorder.note_pass(&Report { context, ..Report::default() }, ended_at);
         }
     }
 }

@@ -14,6 +14,7 @@ use hound_model::SourceClass;
 use crate::consult::SecondOpinions;
 use crate::history::{RunLabels, State};
 use crate::llm::{Budget, Choice, Limits, SettingsError};
+use crate::remote::Selection;
 use crate::trust::TrustPolicy;
 
 #[derive(Clone, Default)]
@@ -22,6 +23,10 @@ pub struct Request {
     pub paths: Vec<PathBuf>,
     /// Also fetch the failed jobs' logs of the CI run that Hound is in, or that triggered it.
     pub own_run: bool,
+    /// Jobs on a forge that the caller has listed itself.
+    pub selected: Vec<Selection>,
+    /// Keeps the lines around each cause of a fetched log, which cannot be read again later.
+    pub keeps_surroundings: bool,
     /// How the work that wrote the inputs ended, as the CI service or an exit code tells it.
     pub statement: Option<Statement>,
     pub output_dir: PathBuf,

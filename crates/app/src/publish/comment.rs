@@ -48,10 +48,12 @@ pub fn comment(
     let from_fork = TrustPolicy::resolve(request.source_class, false, config, job)?.source_class
         == SourceClass::ForkPr
         || runs.any(|class| class == SourceClass::ForkPr);
-    if from_fork && !job.is_follow_up {
+    let may_try =
+        job.is_follow_up || (job.is_dependabots && request.source_class != Some(SourceClass::ForkPr));
+    if from_fork && !may_try {
         return skipped(match forge {
             Forge::GitHub => {
-                "a job that a fork or Dependabot started is read-only; a `workflow_run` workflow can comment for it"
+                "a job that a fork started is read-only; a `workflow_run` workflow can comment for it"
             }
             Forge::GitLab => "a job that a fork started is read-only",
         });

@@ -1,15 +1,18 @@
 //! Inputs that lie on a forge: which jobs' logs a URL, or the run that Hound is in, stands for.
 
 mod read;
+mod reports;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Mutex;
 
 use anyhow::{Context, anyhow};
 use hound_context::ci::CiJob;
 use hound_context::config::Config;
-use hound_context::forge::{CiRun, Client, Forge, ForgeError, Job, JobState, Link, Target, is_url};
+use hound_context::forge::{Artifact, CiRun, Client, Forge, ForgeError, Job, JobState, Link, Target, is_url};
 use hound_context::sidecar::Sidecar;
 use hound_model::{Kind, RunContext};
+use hound_util::sync::lock;
 
 use crate::pipeline::Request;
 use crate::render::{count, some_of};
@@ -21,6 +24,26 @@ const LISTED_JOBS: usize = 5;
 #[derive(Default)]
 pub struct Remote {
     origins: Vec<Origin>,
+    /// The reports from artifacts, by name: each with the position of its origin, and its job if that is known.
+    reports: Mutex<HashMap<String, (usize, Option<u64>)>>,
+}
+
+/// Jobs of one run.
+#[derive(Clone)]
+pub struct Selection {
+    pub client: Client,
+    /// Those of its jobs that passed are recorded so, unread.
+    pub run: CiRun,
+    pub jobs: Jobs,
+    pub artifacts: Vec<Artifact>,
+}
+
+/// Whose logs are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Jobs {
+    /// Those that made the run red, time-outs and cancellations included.
+    Red,
+    Failed,
 }
 
 /// One run, and what is to be read of it.
@@ -32,6 +55,9 @@ struct Origin {
     logs: Vec<Log>,
     /// Hound is a part of this run, which therefore cannot have ended.
     is_own: bool,
+    /// The caller says what became of the jobs that give no reading.
+    is_selected: bool,
+    artifacts: Vec<Artifact>,
     notes: Vec<String>,
 }
 
@@ -73,30 +99,64 @@ impl Remote {
             }
             origins.push(origin);
         }
+        for Selection { client, run, jobs, artifacts } in request.selected.iter().cloned() {
+            job.from_fork |= run.from_fork;
+            job.target_branch = run.target_branch.clone().or(job.target_branch.take());
+            let name = if run.context.workflow.is_empty() {
+                format!("run {}", run.id)
+            } else {
+                run.context.workflow.clone()
+            };
+            let mut origin = Origin { is_selected: true, artifacts, ..Origin::new(client, run, name) };
+            let chosen = if jobs == Jobs::Red { origin.red_jobs() } else { origin.jobs(&[JobState::Failed]) };
+            origin.logs =
+                chosen.into_iter().filter(|job| job.state != JobState::Failing).map(Log::of).collect();
+            origins.push(origin);
+        }
         let mut names = HashSet::new();
         for log in origins.iter_mut().flat_map(|origin| &mut origin.logs) {
             if !names.insert(log.name.clone()) {
                 log.name += &format!(" (job {})", log.job.id);
             }
         }
-        Ok(Self { origins })
+        Ok(Self { origins, reports: Mutex::default() })
     }
 
     /// What the forge says of the input with this name.
     pub fn describe(&self, name: &str) -> Option<Sidecar> {
-        let of_origin = |Origin { run, logs, name: whole, .. }: &Origin| {
-            let of_log = logs.iter().find(|log| log.name == name).map(|log| context_of(run, &log.job));
-            of_log.or_else(|| (whole == name).then(|| run.context.clone()))
-        };
-        self.origins.iter().find_map(of_origin).map(Sidecar::of_run)
+        let whole =
+            || self.origins.iter().find(|origin| origin.name == name).map(|origin| (&origin.run, None));
+        let (run, job) = self.source_of(name).or_else(whole)?;
+        Some(Sidecar::of_run(job.map_or_else(|| run.context.clone(), |job| context_of(run, job))))
     }
 
-    /// The jobs that passed and whose logs were not read.
-    pub fn passes(&self) -> impl Iterator<Item = Sidecar> {
-        self.origins.iter().flat_map(|Origin { run, logs, .. }| {
-            let is_unread = |job: &&Job| logs.iter().all(|log| log.job.id != job.id);
-            let passed = run.jobs.iter().filter(|job| job.state == JobState::Passed).filter(is_unread);
-            passed.map(|job| Sidecar::of_run(context_of(run, job)))
+    /// The run that a log or a report comes from, and its job if that is known.
+    fn source_of(&self, name: &str) -> Option<(&CiRun, Option<&Job>)> {
+        if let Some(&(at, id)) = lock(&self.reports).get(name) {
+            let run = &self.origins[at].run;
+            return Some((run, run.jobs.iter().find(|job| Some(job.id) == id)));
+        }
+        self.origins.iter().find_map(|Origin { run, logs, .. }| {
+            Some((run, Some(&logs.iter().find(|log| log.name == name)?.job)))
+        })
+    }
+
+    /// The job of this input, if that job has reports of its own. Those must not join another job's log.
+    pub fn job_with_reports(&self, name: &str) -> Option<u64> {
+        let id = self.source_of(name)?.1?.id;
+        self.origins
+            .iter()
+            .flat_map(|origin| &origin.artifacts)
+            .any(|artifact| artifact.job == Some(id))
+            .then_some(id)
+    }
+
+    /// The jobs that passed and whose logs were not read, each with the time at which it ended.
+    pub fn passes(&self) -> impl Iterator<Item = (Sidecar, Option<i64>)> {
+        self.origins.iter().flat_map(|origin| {
+            let is_unread = |job: &&Job| origin.logs.iter().all(|log| log.job.id != job.id);
+            let passed = origin.run.jobs.iter().filter(|job| job.state == JobState::Passed).filter(is_unread);
+            passed.map(|job| (Sidecar::of_run(context_of(&origin.run, job)), origin.time_of(job)))
         })
     }
 
@@ -105,7 +165,13 @@ impl Remote {
     }
 }
 
-fn context_of(run: &CiRun, job: &Job) -> RunContext {
+impl Log {
+    fn of(job: Job) -> Self {
+        Self { name: job.name.clone(), job, green: None }
+    }
+}
+
+pub(crate) fn context_of(run: &CiRun, job: &Job) -> RunContext {
     RunContext {
         run_url: if job.url.is_empty() { run.context.run_url.clone() } else { job.url.clone() },
         job_id: job.id.to_string(),
@@ -126,6 +192,24 @@ fn own_run(job: &CiJob, config: &Config) -> anyhow::Result<(Client, Target)> {
 }
 
 impl Origin {
+    fn new(client: Client, run: CiRun, name: String) -> Self {
+        Self {
+            client,
+            run,
+            name,
+            logs: Vec::new(),
+            is_own: false,
+            is_selected: false,
+            artifacts: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    /// Jobs that are listed after the fact take their place in the history by when they ran.
+    fn time_of(&self, job: &Job) -> Option<i64> {
+        self.run.time_of(job).filter(|_| self.is_selected)
+    }
+
     /// `own` is the job that Hound is in, if it is one of the run's.
     fn open(client: Client, target: Target, own: Option<&CiJob>) -> anyhow::Result<Self> {
         let name = match (target, client.forge()) {
@@ -139,10 +223,9 @@ impl Origin {
         if let Some(own) = own {
             settle_own_job(&mut run.jobs, own);
         }
-        let mut origin =
-            Self { client, run, name, logs: Vec::new(), is_own: own.is_some(), notes: Vec::new() };
+        let mut origin = Self { is_own: own.is_some(), ..Self::new(client, run, name) };
         let jobs = if matches!(target, Target::Job(_)) { origin.run.jobs.clone() } else { origin.red_jobs() };
-        origin.logs = jobs.into_iter().map(|job| Log { name: job.name.clone(), job, green: None }).collect();
+        origin.logs = jobs.into_iter().map(Log::of).collect();
         Ok(origin)
     }
 
@@ -222,7 +305,7 @@ fn names(jobs: &[Job]) -> String {
 }
 
 /// Both forges say 404 for what a token may not see.
-fn advised(client: &Client, error: &ForgeError) -> String {
+pub(crate) fn advised(client: &Client, error: &ForgeError) -> String {
     let advice = match (error.status(), client.require_token(), client.forge()) {
         (Some(401 | 403 | 404), Err(_), forge) => format!("; set {}", forge.token_variables()),
         (Some(403 | 404), _, Forge::GitHub) => "; the token needs the permission `actions: read`".to_owned(),

@@ -1,14 +1,17 @@
-//! Reads the logs as they arrive. None is written to disk, since none is redacted.
+//! Reads the logs as they arrive. None gets a name on disk, since none is redacted.
 
+use std::fs::File;
+use std::io::{self, Read, Seek};
 use std::panic::{self, AssertUnwindSafe};
 
-use hound_context::forge::{ForgeError, Job, JobState};
+use hound_context::forge::{Forge, ForgeError, Job, JobState};
 use hound_engine::{Baseline, Engine, Outline, Part, Reading, StatedFailure, Statement};
 use hound_ingest::{Input, InputError, Opened};
-use hound_model::{Completion, Confidence, Kind, RootCause};
+use hound_model::{Completion, Confidence, ExcerptLine, Kind, RootCause};
 
 use super::{Log, Origin, Remote, advised, names};
 use crate::history::Trace;
+use crate::logs::surroundings;
 use crate::pipeline::gather::in_parallel;
 use crate::pipeline::read::read;
 use crate::pipeline::{Gathered, Progress, Request, read_baseline};
@@ -17,6 +20,13 @@ use crate::pipeline::{Gathered, Progress, Request, read_baseline};
 enum Unread {
     Refused(ForgeError),
     Unusable(InputError),
+}
+
+/// What reading a log gives besides its part.
+struct Aside {
+    warnings: Vec<String>,
+    /// `None` unless they are wanted.
+    surroundings: Option<Vec<ExcerptLine>>,
 }
 
 impl Remote {
@@ -29,24 +39,30 @@ impl Remote {
         progress: &Progress,
         gathered: &mut Gathered,
     ) {
-        for origin in &self.origins {
+        for (at, origin) in self.origins.iter().enumerate() {
             gathered
                 .problems
                 .warnings
                 .extend(origin.notes.iter().map(|note| format!("{}: {note}", origin.name)));
-            if origin.logs.is_empty() {
+            if origin.logs.is_empty() && !origin.is_selected {
                 match origin.without_red_job(engine) {
                     Ok(part) => gathered.parts.push(part),
                     Err(why) => gathered.problems.bad_inputs.push(format!("{}: {why}", origin.name)),
                 }
             }
             let results = in_parallel(origin.logs.iter().collect(), request.jobs, |log: &Log| {
-                let (mut trace, mut warnings) = (request.state.is_some().then(Trace::default), Vec::new());
-                let read = || origin.read(log, engine, baseline, progress, trace.as_mut(), &mut warnings);
-                (&log.name, panic::catch_unwind(AssertUnwindSafe(read)), trace, warnings)
+                let mut trace = request
+                    .state
+                    .is_some()
+                    .then(|| Trace { ended_at: origin.time_of(&log.job), ..Trace::default() });
+                let mut aside =
+                    Aside { warnings: Vec::new(), surroundings: request.keeps_surroundings.then(Vec::new) };
+                let read = || origin.read(log, engine, baseline, progress, trace.as_mut(), &mut aside);
+                (&log.name, panic::catch_unwind(AssertUnwindSafe(read)), trace, aside)
             });
-            for (name, result, trace, warnings) in results {
-                gathered.problems.warnings.extend(warnings);
+            for (name, result, trace, aside) in results {
+                gathered.problems.warnings.extend(aside.warnings);
+                gathered.problems.surroundings.extend(aside.surroundings.map(|lines| (name.clone(), lines)));
                 match result {
                     Ok(Ok(part)) => {
                         gathered.traces.extend(trace.map(|trace| (name.clone(), trace)));
@@ -56,8 +72,20 @@ impl Remote {
                     Err(_) => gathered.note_bug(name),
                 }
             }
+            self.read_reports(at, request, engine, progress, gathered);
         }
     }
+}
+
+/// With a file, the stream is copied there first and then read from it.
+fn copied(
+    mut stream: impl Read + Send + 'static,
+    file: Option<&mut File>,
+) -> io::Result<Box<dyn Read + Send>> {
+    let Some(file) = file else { return Ok(Box::new(stream)) };
+    io::copy(&mut stream, file)?;
+    file.rewind()?;
+    Ok(Box::new(file.try_clone()?))
 }
 
 impl Origin {
@@ -68,14 +96,19 @@ impl Origin {
         baseline: Option<&Baseline>,
         progress: &Progress,
         trace: Option<&mut Trace>,
-        warnings: &mut Vec<String>,
+        Aside { warnings, surroundings }: &mut Aside,
     ) -> Result<Part, String> {
         let green = self.green(log, engine, warnings).unwrap_or_else(|why| {
             warnings.push(format!("{}: its last passing log is not used: {why}", log.name));
             None
         });
         let job = &log.job;
+        let is_stale = job.state == JobState::Failing
+            && self.client.forge() == Forge::GitLab
+            && !self.client.await_own_log(job);
+        let mut copy = surroundings.is_some().then(tempfile::tempfile).and_then(Result::ok);
         let part = self.client.log(job).map_err(Unread::Refused).and_then(|stream| {
+            let stream = copied(stream, copy.as_mut()).map_err(|error| Unread::Unusable(error.into()))?;
             let input = Input::of_stream(log.name.clone(), stream).open(&progress.read);
             let input = Opened { format: None, ..input.map_err(Unread::Unusable)? };
             let known =
@@ -91,7 +124,10 @@ impl Origin {
                     || matches!(&unread, Unread::Refused(error) if error.status() == Some(404));
                 let was_stopped = job.reason.as_ref().is_some_and(|reason| reason.kind != Kind::Unknown);
                 if !(was_stopped
-                    || has_none && job.state == JobState::Failed && self.client.require_token().is_ok())
+                    || has_none
+                        && !self.is_selected
+                        && job.state == JobState::Failed
+                        && self.client.require_token().is_ok())
                 {
                     return Err(why);
                 }
@@ -106,6 +142,18 @@ impl Origin {
                 reading.diagnosis.completion = Completion::Finished;
             }
             self.statement(job, reading.diagnosis.failure.kind).apply(reading);
+            if is_stale {
+                reading.sources[0]
+                    .warnings
+                    .push("GitLab has not received its end yet; run Hound in a later job".to_owned());
+                reading.diagnosis.completion = Completion::Unfinished;
+            }
+            if let Some((lines, mut copy)) = surroundings.as_mut().zip(copy) {
+                *lines = copy
+                    .rewind()
+                    .map(|()| surroundings::read(copy, &reading.diagnosis.failure, &engine.policy))
+                    .unwrap_or_default();
+            }
         }
         Ok(part)
     }

@@ -25,7 +25,9 @@ fn changed_place(report: &Report) -> Option<String> {
     let (suspect, failure) = (report.context.suspects.first()?, &report.failure);
     let is_confirmed = proof::is_confirmed(report);
     let is_excused = failure.verdict.unwrap_or(report.triage.verdict).excuses();
-    if !is_confirmed && (is_excused || suspect.confidence != Confidence::High || change::lead(report).is_some()) {
+    if !is_confirmed
+        && (is_excused || suspect.confidence != Confidence::High || change::lead(report).is_some())
+    {
         return None;
     }
     let author = change::short_commit(&suspect.commit).unwrap_or("your uncommitted work");
@@ -53,8 +55,12 @@ mod tests {
         };
         let mut report = failed("test.log", "assert 121 == 120", 3);
         (report.failure.fix, report.failure.location) = (advice.into(), Some(place(("test_cart.py", 4))));
-        report.context.suspects =
-            vec![Suspect { commit: "5df2b85aa".into(), location: changed.map(place), confidence: Confidence::High, ..Suspect::default() }];
+        report.context.suspects = vec![Suspect {
+            commit: "5df2b85aa".into(),
+            location: changed.map(place),
+            confidence: Confidence::High,
+            ..Suspect::default()
+        }];
         report
     }
 
@@ -84,7 +90,11 @@ mod tests {
     #[test]
     fn a_culprit_leads_even_without_a_line() {
         let mut report = suspecting(None, OF_A_TEST);
-        report.verification = Some(Verification { outcome: Proof::Confirmed, culprit: Some("5df2b85aa".into()), ..Verification::default() });
+        report.verification = Some(Verification {
+            outcome: Proof::Confirmed,
+            culprit: Some("5df2b85aa".into()),
+            ..Verification::default()
+        });
         assert_eq!(fix(&report), "Start at what 5df2b85 changed. Update the snapshot.");
     }
 }

@@ -72,7 +72,15 @@ pub fn sarif(runs: &[Run], root: &Path) -> String {
     let kinds: BTreeSet<_> = annotations.iter().map(|annotation| annotation.failure.kind.as_str()).collect();
     let rule = |kind: &str| {
         let words = sarif::MultiformatMessageString::builder().text(kind.replace('_', " ")).build();
-        sarif::ReportingDescriptor::builder().id(kind).short_description(words).build()
+        let about =
+            format!("Hound found the cause of a failed CI job here. Its kind is {}.", kind.replace('_', " "));
+        let about = || sarif::MultiformatMessageString::builder().text(about.clone()).build();
+        sarif::ReportingDescriptor::builder()
+            .id(kind)
+            .short_description(words)
+            .full_description(about())
+            .help(about())
+            .build()
     };
     let driver = sarif::ToolComponent::builder()
         .name("Hound")
@@ -103,7 +111,11 @@ fn result(annotation: &Annotation) -> sarif::Result {
         .level(sarif::ResultLevel::Error)
         .message(sarif::Message::builder().text(text).build())
         .locations(vec![sarif::Location::builder().physical_location(place).build()])
-        .partial_fingerprints(BTreeMap::from([("hound/v1".to_owned(), annotation.fingerprint.clone())]))
+        .partial_fingerprints(BTreeMap::from([
+            ("hound/v1".to_owned(), annotation.fingerprint.clone()),
+            // The only one by which GitHub follows an alert from commit to commit.
+            ("primaryLocationLineHash".to_owned(), format!("{}:1", &annotation.fingerprint[..16])),
+        ]))
         .build()
 }
 

@@ -27,11 +27,34 @@ pub fn standing(report: &Report) -> &'static str {
     }
 }
 
+/// [`standing`], as a heading.
+pub fn title(report: &Report) -> &'static str {
+    match standing(report) {
+        "culprit" => "Culprit",
+        "suspect" => "Suspect",
+        _ => "Candidate",
+    }
+}
+
+/// The first suspect with its reason or, once it is proven, with its lines.
+pub fn first_suspect(report: &Report) -> Option<String> {
+    let first = report.context.suspects.first()?;
+    let proven =
+        |(places, shown)| format!("{}, {places}. {shown}", commit_name(&first.commit, &first.summary));
+    Some(super::proof::lines(report).map_or_else(|| suspect(first), proven))
+}
+
 /// The command that would turn a mere candidate into a culprit, or clear it.
 pub fn how_to_prove(report: &Report) -> Option<String> {
-    let is_open = !report.context.suspects.is_empty() && standing(report) == "candidate" && report.verification.is_none();
+    let is_open = !report.context.suspects.is_empty()
+        && standing(report) == "candidate"
+        && report.verification.is_none();
     let command = report.failure.rerun.as_deref().unwrap_or("COMMAND");
-    let command = if command.contains(" && ") { format!("sh -c {}", shlex::try_quote(command).ok()?) } else { command.to_owned() };
+    let command = if command.contains(" && ") {
+        format!("sh -c {}", shlex::try_quote(command).ok()?)
+    } else {
+        command.to_owned()
+    };
     is_open.then(|| format!("hound log --prove -- {command}"))
 }
 

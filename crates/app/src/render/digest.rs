@@ -203,12 +203,13 @@ impl Entry<'_> {
             if crate::render::history::shows_verdict(report) {
                 facts.push(("verdict", format!("{}: {}", triage.verdict, triage.verdict_reason)));
             }
+            facts.extend(crate::render::history::quarantine(report).map(|text| ("held", text)));
             facts.extend(
                 triage.retry_advised.then(|| ("retry", "a plain rerun is likely to pass".to_owned())),
             );
             let suspects = report.context.suspects.iter().take(detail.listed);
             let labels = std::iter::once(change::standing(report)).chain(std::iter::repeat("candidate"));
-facts.extend(labels.zip(suspects.map(change::suspect)));
+            facts.extend(labels.zip(suspects.map(change::suspect)));
             facts.extend(proof::proof(report).map(|it| ("proof", it)));
             facts.push(("drift", change::drift(report, detail.listed).join("; ")));
             facts.push(("owners", some_of(&report.context.owners, detail.listed)));

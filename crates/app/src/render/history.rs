@@ -27,3 +27,19 @@ pub fn correction(correction: &Correction) -> String {
 pub(super) fn recurrence(triage: &Triage) -> Option<String> {
     triage.recurring_incident.then(|| format!("in {} runs", triage.occurrence_count))
 }
+
+/// `by @shop/qa until 2027-03-31: the sandbox times out`, if any failed test is quarantined.
+pub(super) fn quarantine(report: &Report) -> Option<String> {
+    let tests = &report.failure.failed_tests;
+    let held: Vec<_> = tests.iter().filter_map(|test| Some((test, test.quarantine.as_ref()?))).collect();
+    let (test, entry) = held.first()?;
+    let which = match held.len() {
+        _ if held.len() == tests.len() => String::new(),
+        1 => format!("{} is ", super::excerpt::test_name(test)),
+        several => format!("{several} of the tests are "),
+    };
+    let reason = if entry.reason.is_empty() { String::new() } else { format!(": {}", entry.reason) };
+    let pending =
+        if entry.is_in_force { "" } else { " (the gate counts this once it is on the base branch)" };
+    Some(format!("{which}quarantined by {} until {}{reason}{pending}", entry.owner, entry.expires))
+}

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use hound_model::{Failure, Kind, Report, RunStatus};
 
+use super::decision::Action;
 use super::{Run, count, excerpt, some_of};
 
 /// The failed runs that share a `dedup_key`.
@@ -46,7 +47,7 @@ impl<'a> RunGroup<'a> {
     }
 }
 
-/// Most urgent first. Cancelled jobs come last: they are usually the result of another's failure.
+/// The change's own first, and among those the most urgent. Cancelled jobs come last: they are usually the result of another's failure.
 pub fn incidents(runs: &[Run]) -> Vec<RunGroup<'_>> {
     let shared_directory = shared_directory(runs);
     let (mut incidents, mut by_key) = (Vec::<RunGroup>::new(), HashMap::new());
@@ -61,12 +62,18 @@ pub fn incidents(runs: &[Run]) -> Vec<RunGroup<'_>> {
     }
     for incident in &mut incidents {
         // One job's excuse must not stand for the others.
-        incident.runs.sort_by_key(|run| (run.report.triage.verdict.excuses(), run.report.triage.severity));
+        incident.runs.sort_by_key(|run| (Action::of(&run.report), run.report.triage.severity));
     }
     incidents.sort_by_key(|incident| {
         let report = incident.report();
         let cancelled = report.failure.kind == Kind::Cancelled;
-        (cancelled, report.triage.severity, Reverse(incident.runs.len()), report.root_cause.confidence)
+        (
+            cancelled,
+            Action::of(report),
+            report.triage.severity,
+            Reverse(incident.runs.len()),
+            report.root_cause.confidence,
+        )
     });
     incidents
 }
@@ -75,7 +82,10 @@ fn shared_directory(runs: &[Run]) -> &str {
     let first = runs.first().map_or("", |run| &run.report.meta.log_file);
     let mut directories = first.rmatch_indices(['/', '\\']).map(|(at, _)| &first[..=at]);
     directories
-        .find(|directory| runs.iter().all(|run| run.report.meta.log_file.starts_with(directory)))
+        .find(|directory| {
+            !directory.ends_with(" /")
+                && runs.iter().all(|run| run.report.meta.log_file.starts_with(directory))
+        })
         .unwrap_or("")
 }
 

@@ -147,7 +147,7 @@ fn rest(total: usize, shown: usize) -> String {
     }
 }
 
-fn percent(share: Option<f64>) -> String {
+pub(super) fn percent(share: Option<f64>) -> String {
     match share.map(|share| 100.0 * share) {
         None => "-".to_owned(),
         // Rounding must not turn "rarely" into "never", nor "nearly always" into "always".

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{Run, escape};
 
 #[derive(Serialize)]
-struct Envelope<'a> {
+pub(super) struct Envelope<'a> {
     count: usize,
     runs: Vec<Entry<'a>>,
 }
@@ -22,15 +22,21 @@ struct Entry<'a> {
     analysis: &'a Redacted<Report>,
 }
 
+impl<'a> Envelope<'a> {
+    pub(super) fn of(runs: &'a [Run]) -> Self {
+        let entries = runs.iter().map(|run| Entry {
+            run_id: &run.id,
+            log_file: &run.report.meta.log_file,
+            report: run.file(Run::REPORT_JSON),
+            analysis: &run.report,
+        });
+        Self { count: runs.len(), runs: entries.collect() }
+    }
+}
+
 /// What `analyze --format json` prints.
 pub fn envelope(runs: &[Run]) -> String {
-    let entries = runs.iter().map(|run| Entry {
-        run_id: &run.id,
-        log_file: &run.report.meta.log_file,
-        report: run.file(Run::REPORT_JSON),
-        analysis: &run.report,
-    });
-    json(&Envelope { count: runs.len(), runs: entries.collect() })
+    json(&Envelope::of(runs))
 }
 
 /// Indented, with a final newline, and harmless to print in a terminal or a CI job.

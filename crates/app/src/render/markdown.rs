@@ -105,11 +105,8 @@ impl Page {
             )
         }));
         self.list("", facts(report));
-        let heading = match change::standing(report) {
-            "culprit" => "Culprit",
-            "suspect" => "Suspects",
-            _ => "Candidates",
-        };
+        let heading =
+            &format!("{}{}", change::title(report), if proof::is_confirmed(report) { "" } else { "s" });
         self.list(heading, report.context.suspects.iter().map(suspect));
         self.list(
             "Versions that differ from the passing run",
@@ -201,6 +198,7 @@ fn facts(report: &Report) -> Vec<String> {
         ("Severity", Some(format!("{} (priority {})", triage.severity, triage.priority))),
         ("Confidence", Some(report.root_cause.confidence.to_string())),
         ("Verdict", history::shows_verdict(report).then_some(verdict)),
+        ("Quarantine", history::quarantine(report).map(|text| prose(&text))),
         ("Seen", history::recurrence(triage)),
         ("Proof", proof::proof(report).map(|it| prose(&it))),
         ("Retry", triage.retry_advised.then(|| "a plain rerun is likely to pass".to_owned())),

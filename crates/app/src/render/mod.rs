@@ -6,12 +6,14 @@ pub mod batch;
 mod brief;
 mod change;
 pub mod ci;
+mod decision;
 mod deployment;
 mod digest;
 pub mod escape;
 mod excerpt;
 pub mod gate;
 mod history;
+pub mod html;
 mod incident;
 pub mod inquiry;
 pub mod insights;
@@ -27,6 +29,7 @@ mod samples;
 pub mod slack;
 mod terminal;
 mod ticket;
+pub mod why;
 
 use std::path::PathBuf;
 
@@ -44,7 +47,7 @@ pub use json::{envelope, json, schema};
 pub use markdown::markdown;
 pub use proof::{attempts, patch_check, verification};
 pub use ranking::ranking;
-pub use terminal::terminal;
+pub use terminal::{terminal, terminal_with_decision};
 pub use ticket::{ticket_file, with_ticket};
 
 /// A report, and where it is stored.

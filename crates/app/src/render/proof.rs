@@ -25,13 +25,15 @@ pub fn attempts(results: &[Attempt], detail: &str) -> String {
 
 pub fn proof(report: &Report) -> Option<String> {
     let Verification { outcome, summary, .. } = report.verification.as_ref()?;
-    let lines = lines(report).map(|(places, _)| format!("; undoing {places} makes it pass")).unwrap_or_default();
+    let lines =
+        lines(report).map(|(places, _)| format!("; undoing {places} makes it pass")).unwrap_or_default();
     Some(format!("{outcome}: {summary}{lines}"))
 }
 
 /// The verdict and the culprit say all that the proof would.
 pub fn is_told(report: &Report) -> bool {
-    let is_settled = |it: &Verification| it.verdict == Some(report.triage.verdict) && it.outcome != Proof::Inconclusive;
+    let is_settled =
+        |it: &Verification| it.verdict == Some(report.triage.verdict) && it.outcome != Proof::Inconclusive;
     report.verification.as_ref().is_some_and(is_settled)
 }
 
@@ -39,7 +41,8 @@ pub fn is_told(report: &Report) -> bool {
 pub fn lines(report: &Report) -> Option<(String, String)> {
     let places: Vec<_> = report.verification.as_ref()?.hunks.iter().map(ToString::to_string).collect();
     let subject = if report.failure.failed_tests.is_empty() { "command" } else { "test" };
-    (!places.is_empty()).then(|| (some_of(&places, 4), format!("With only these lines undone, the {subject} passes.")))
+    (!places.is_empty())
+        .then(|| (some_of(&places, 4), format!("With only these lines undone, the {subject} passes.")))
 }
 
 pub fn is_confirmed(report: &Report) -> bool {
@@ -52,8 +55,10 @@ pub fn patch_check(check: &PatchCheck) -> String {
         true => format!("fixed: {} now passes, and nothing else fails", some_of(&check.fixed, 3)),
         false => "not fixed:".to_owned(),
     };
-    let edits = check.edited_tests.iter().map(|file| format!("note: the patch edits {file}, which holds tests"));
-    let lines = [first].into_iter().chain(check.problems.iter().map(|problem| format!("  {problem}"))).chain(edits);
+    let edits =
+        check.edited_tests.iter().map(|file| format!("note: the patch edits {file}, which holds tests"));
+    let lines =
+        [first].into_iter().chain(check.problems.iter().map(|problem| format!("  {problem}"))).chain(edits);
     lines.map(|line| escape::line(&line) + "\n").collect()
 }
 
@@ -69,7 +74,11 @@ pub fn verification(run: &Run) -> String {
         lines.extend([String::new(), format!("  {places}"), format!("  {shown}")]);
     }
     for other in verification.others.iter().take(LISTED_OTHERS) {
-        lines.extend([String::new(), other.target.clone(), format!("  {}: {}", other.outcome, other.summary)]);
+        lines.extend([
+            String::new(),
+            other.target.clone(),
+            format!("  {}: {}", other.outcome, other.summary),
+        ]);
     }
     let unlisted = verification.others.len().saturating_sub(LISTED_OTHERS);
     lines.extend((unlisted > 0).then(|| format!("and {unlisted} more in the report")));

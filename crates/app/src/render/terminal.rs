@@ -3,6 +3,7 @@
 use anstyle::{AnsiColor, Style};
 use hound_model::{Confidence, Failure, Report, Triage};
 
+use super::decision::{self, Action};
 use super::escape::{self, clip};
 use super::excerpt::{self, statement};
 use super::history;
@@ -26,6 +27,7 @@ const LISTED_OTHERS: usize = 3;
 const LISTED_OWNERS: usize = 2;
 const LISTED_DRIFT: usize = 2;
 const LISTED_JOBS: usize = 12;
+const FOLDED_JOBS: usize = 4;
 /// The width for output that goes to a file or a CI log, where nothing is wrapped.
 const UNWRAPPED_WIDTH: usize = 240;
 const LONGEST_TEXT: usize = 600;
@@ -33,7 +35,7 @@ const LABEL_WIDTH: usize = 10;
 
 /// The view, with colour codes. `columns` is the terminal's width, if there is a terminal.
 pub fn terminal(runs: &[Run], columns: Option<usize>) -> String {
-    let mut view = View { out: String::new(), columns: columns.map(|columns| columns.max(40)) };
+    let mut view = View::new(columns);
     let incidents = incident::incidents(runs);
     let excerpt_lines = if incidents.len() > 1 { SHARED_SCREEN_EXCERPT_LINES } else { EXCERPT_LINES };
     let (detailed, brief) =
@@ -42,6 +44,30 @@ pub fn terminal(runs: &[Run], columns: Option<usize>) -> String {
         view.incident(incident, excerpt_lines);
     }
     view.briefly(brief);
+    with_other_runs(view, runs)
+}
+
+/// Like [`terminal`], under a line that says what to do, and with every cause. `unread` counts the red jobs that have none.
+pub fn terminal_with_decision(runs: &[Run], unread: usize, columns: Option<usize>) -> String {
+    let (mut view, incidents) = (View::new(columns), incident::incidents(runs));
+    if !incidents.is_empty() {
+        view.push(format!("{BOLD}{}{BOLD:#}\n", decision::of_incidents(&incidents, unread)));
+        view.push("");
+    }
+    let is_own = |incident: &&RunGroup| !Action::of(incident.report()).is_excused();
+    let is_single = incidents.iter().filter(is_own).count() == 1;
+    for (at, incident) in incidents.iter().enumerate() {
+        match is_own(&incident) && at < LISTED_INCIDENTS {
+            true => {
+                view.incident(incident, if is_single { EXCERPT_LINES } else { SHARED_SCREEN_EXCERPT_LINES })
+            }
+            false => view.folded(incident),
+        }
+    }
+    with_other_runs(view, runs)
+}
+
+fn with_other_runs(mut view: View, runs: &[Run]) -> String {
     if let Some(flaky) = incident::flaky(runs, escape::line) {
         view.push(format!("{YELLOW}~{YELLOW:#} flaky: {flaky}"));
     }
@@ -76,6 +102,29 @@ struct View {
 }
 
 impl View {
+    fn new(columns: Option<usize>) -> Self {
+        Self { out: String::new(), columns: columns.map(|columns| columns.max(40)) }
+    }
+
+    /// Without the log's lines.
+    fn folded(&mut self, incident: &RunGroup) {
+        let (report, failure) = (incident.report(), &incident.report().failure);
+        let mark = if Action::of(report).is_excused() {
+            format!("{YELLOW}~ {}{YELLOW:#}", failure.kind)
+        } else {
+            format!("{RED}✗ {}{RED:#}", failure.kind)
+        };
+        let start = format!(" · {} · ", count(incident.runs.len(), "job"));
+        let text = self.fit(statement(failure), 2 + failure.kind.as_str().len() + start.chars().count());
+        self.push(format!("{mark}{start}{BOLD}{text}{BOLD:#}"));
+        self.row("jobs", &some_of(&incident.jobs(), FOLDED_JOBS), PLAIN);
+        self.row("verdict", &format!("{}: {}", report.triage.verdict, report.triage.verdict_reason), PLAIN);
+        self.row("", &history::quarantine(report).unwrap_or_default(), PLAIN);
+        self.labelled("see", report.triage.verdict_links.first().map(|link| escape::line(&link.url)), PLAIN);
+        self.labelled("rerun", failure.rerun.iter().map(|command| escape::line(command)), PLAIN);
+        self.push("");
+    }
+
     fn push(&mut self, line: impl AsRef<str>) {
         self.out.extend([line.as_ref().trim_end(), "\n"]);
     }
@@ -200,6 +249,7 @@ impl View {
         if history::shows_verdict(report) {
             self.row("verdict", &format!("{}: {}", triage.verdict, triage.verdict_reason), PLAIN);
         }
+        self.row("held", &history::quarantine(report).unwrap_or_default(), YELLOW);
         self.row("seen", &history::recurrence(triage).unwrap_or_default(), PLAIN);
         self.change(report);
         super::deployment::rows(report).iter().for_each(|(label, text)| self.row(label, text, PLAIN));
@@ -230,7 +280,11 @@ impl View {
         let suspects = &report.context.suspects;
         match suspects.first().zip(proof::lines(report)) {
             Some((culprit, (places, shown))) => {
-                self.row("culprit", &format!("{}, {places}", change::commit_name(&culprit.commit, &culprit.summary)), PLAIN);
+                self.row(
+                    "culprit",
+                    &format!("{}, {places}", change::commit_name(&culprit.commit, &culprit.summary)),
+                    PLAIN,
+                );
                 self.row("", &shown, PLAIN);
             }
             None => {
@@ -240,7 +294,11 @@ impl View {
             }
         }
         self.labelled("to prove", change::how_to_prove(report).map(|command| escape::line(&command)), PLAIN);
-        self.row("proof", &proof::proof(report).filter(|_| !proof::is_told(report)).unwrap_or_default(), PLAIN);
+        self.row(
+            "proof",
+            &proof::proof(report).filter(|_| !proof::is_told(report)).unwrap_or_default(),
+            PLAIN,
+        );
         self.row("drift", &change::drift(report, LISTED_DRIFT).join("; "), PLAIN);
         for note in change::notes(report) {
             self.row("git", note, YELLOW);

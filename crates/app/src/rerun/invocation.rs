@@ -35,7 +35,10 @@ impl Invocation {
         {
             let (before, last) = last_command(script)?;
             let inner = Self::plain(&last, folder.filter(|_| !before.contains("cd ")))?;
-            return Some(Self { shell: Some((words[..words.len() - 1].to_vec(), before.to_owned())), ..inner });
+            return Some(Self {
+                shell: Some((words[..words.len() - 1].to_vec(), before.to_owned())),
+                ..inner
+            });
         }
         Self::plain(words, folder)
     }
@@ -45,7 +48,9 @@ impl Invocation {
     pub(super) fn of_script(script: &str, folder: Option<&Path>) -> Option<Self> {
         let script = script.replace("\\\n", " ");
         let lines: Vec<_> = script.lines().map(str::trim).collect();
-        let moves = |end: usize| lines[..end].iter().filter(|line| line.starts_with("cd ")).map(|line| format!("{line} && "));
+        let moves = |end: usize| {
+            lines[..end].iter().filter(|line| line.starts_with("cd ")).map(|line| format!("{line} && "))
+        };
         let mut found = (0..lines.len()).filter_map(|at| {
             let line = moves(at).collect::<String>() + lines[at];
             Self::of(&["sh".into(), "-c".into(), line], folder)
@@ -58,16 +63,21 @@ impl Invocation {
             let (launcher, arguments) = (words[..start].to_vec(), words[start..].to_vec());
             return Some(Self { tool, launcher, arguments, is_script: false, shell: None });
         }
-        let (manager, rest) = words.split_first().filter(|(manager, _)| ["npm", "pnpm", "yarn", "bun"].contains(&name(manager)))?;
+        let (manager, rest) = words
+            .split_first()
+            .filter(|(manager, _)| ["npm", "pnpm", "yarn", "bun"].contains(&name(manager)))?;
         let own = rest.iter().take_while(|word| *word != "--");
         if own.clone().any(|word| ELSEWHERE.contains(&word.split('=').next().unwrap_or_default())) {
             return None;
         }
-        let at = own.clone().position(|word| !word.starts_with('-') && !["run", "run-script"].contains(&word.as_str()))?;
+        let at = own
+            .clone()
+            .position(|word| !word.starts_with('-') && !["run", "run-script"].contains(&word.as_str()))?;
         let (tool, _) = Tool::find(&last_command(&script(folder?, &rest[at])?)?.1)?;
         // npm takes what stands before `--` for itself.
         let start = 1 + if name(manager) == "npm" { own.count() } else { at + 1 };
-        let launcher = words[..start].iter().cloned().chain((name(manager) == "npm").then(|| "--".to_owned())).collect();
+        let launcher =
+            words[..start].iter().cloned().chain((name(manager) == "npm").then(|| "--".to_owned())).collect();
         let arguments = words[start..].iter().filter(|word| *word != "--").cloned().collect();
         Some(Self { tool, launcher, arguments, is_script: true, shell: None })
     }
@@ -81,7 +91,9 @@ impl Invocation {
     /// A linter's command for this file alone.
     pub(super) fn of_file(&self, file: &str) -> Option<Vec<String>> {
         let fits = self.tool == Tool::Linter && !self.is_script && !file.starts_with('-');
-        fits.then(|| self.with([arguments::without_paths(&self.arguments, &[file]), vec![file.to_owned()]].concat()))
+        fits.then(|| {
+            self.with([arguments::without_paths(&self.arguments, &[file]), vec![file.to_owned()]].concat())
+        })
     }
 
     /// A command whose output names every test in the order of the run, for [`Self::listed_in`].
@@ -96,7 +108,9 @@ impl Invocation {
     fn with(&self, arguments: Vec<String>) -> Vec<String> {
         let words = [self.launcher.clone(), arguments].concat();
         match &self.shell {
-            Some((shell, before)) => shell.iter().cloned().chain([format!("{before}{}", CommandLine(words))]).collect(),
+            Some((shell, before)) => {
+                shell.iter().cloned().chain([format!("{before}{}", CommandLine(words))]).collect()
+            }
             None => words,
         }
     }
@@ -105,16 +119,24 @@ impl Invocation {
 /// A program without its folder and extension.
 pub fn name(program: &str) -> &str {
     let name = program.rsplit(['/', '\\']).next().unwrap_or(program);
-    [".exe", ".cmd", ".bat", ".js", ".mjs", ".phar"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+    [".exe", ".cmd", ".bat", ".js", ".mjs", ".phar"]
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending))
+        .unwrap_or(name)
 }
 
 /// A script's last command, and all that comes before it. None unless a shell would take its words as they stand.
 fn last_command(script: &str) -> Option<(&str, Vec<String>)> {
     let script = script.trim_end();
-    let start = [script.rfind("&& ").map(|at| at + 3), script.rfind('\n').map(|at| at + 1)].into_iter().flatten().max();
+    let start = [script.rfind("&& ").map(|at| at + 3), script.rfind('\n').map(|at| at + 1)]
+        .into_iter()
+        .flatten()
+        .max();
     let (before, last) = script.split_at(start.unwrap_or(0));
     let unquoted: String = last.split(['\'', '"']).step_by(2).collect();
-    let is_plain = !last.contains(['$', '`']) && !unquoted.contains(['|', ';', '&', '<', '>', '(', '~']) && !before.ends_with("\\\n");
+    let is_plain = !last.contains(['$', '`'])
+        && !unquoted.contains(['|', ';', '&', '<', '>', '(', '~'])
+        && !before.ends_with("\\\n");
     Some((before, shlex::split(last).filter(|_| is_plain)?))
 }
 

@@ -36,7 +36,12 @@ pub fn suggest(failure: &mut Failure, wrapped: Option<&str>, folder: Option<&Pat
 }
 
 /// None if it is not known what ran.
-fn of(failure: &Failure, tests: &[FailedTest], wrapped: Option<&str>, folder: Option<&Path>) -> Option<String> {
+fn of(
+    failure: &Failure,
+    tests: &[FailedTest],
+    wrapped: Option<&str>,
+    folder: Option<&Path>,
+) -> Option<String> {
     let script = wrapped.or(failure.command.as_deref())?;
     let invocation = match wrapped {
         Some(line) => Invocation::of(&shlex::split(line)?, folder),
@@ -66,14 +71,46 @@ mod tests {
         let script = test("src/cart.test.js", "cart › total", "adds (20%)");
         let class = test("", "shop.CartTest", "addsTax");
         for (command, test, expected) in [
-            ("uv run pytest -q --cov tests other tests", &python, "uv run pytest -q --cov tests 'tests/test_cart.py::TestCart::test_total[a b]'"),
-            ("npx jest --ci src", &script, r"npx jest --ci -t '^(cart total adds \(20%\))$' 'src/cart\.test\.js'"),
-            ("go test -race -run Old ./...", &test("cart_test.go", "", "TestTotal/a+b"), r"go test -v -count=1 -run '^TestTotal$/^a\+b$' -race ./..."),
-            ("cargo test --all-features -- --nocapture", &test("", "", "eu::fee"), "cargo test --all-features -- --nocapture --exact eu::fee"),
-            ("./mvnw -B verify -Pci", &class, "./mvnw -B verify -Pci '-Dtest=shop.CartTest#addsTax' -Dsurefire.failIfNoSpecifiedTests=false"),
-            ("./gradlew :cart:test --info", &class, "./gradlew :cart:test --tests shop.CartTest.addsTax --info"),
-            ("dotnet test -c Release", &class, "dotnet test -c Release --filter FullyQualifiedName=shop.CartTest.addsTax"),
-            ("bash -ec 'cd api && pytest'", &python, r"bash -ec 'cd api && pytest '\''tests/test_cart.py::TestCart::test_total[a b]'\'''"),
+            (
+                "uv run pytest -q --cov tests other tests",
+                &python,
+                "uv run pytest -q --cov tests 'tests/test_cart.py::TestCart::test_total[a b]'",
+            ),
+            (
+                "npx jest --ci src",
+                &script,
+                r"npx jest --ci -t '^(cart total adds \(20%\))$' 'src/cart\.test\.js'",
+            ),
+            (
+                "go test -race -run Old ./...",
+                &test("cart_test.go", "", "TestTotal/a+b"),
+                r"go test -v -count=1 -run '^TestTotal$/^a\+b$' -race ./...",
+            ),
+            (
+                "cargo test --all-features -- --nocapture",
+                &test("", "", "eu::fee"),
+                "cargo test --all-features -- --nocapture --exact eu::fee",
+            ),
+            (
+                "./mvnw -B verify -Pci",
+                &class,
+                "./mvnw -B verify -Pci '-Dtest=shop.CartTest#addsTax' -Dsurefire.failIfNoSpecifiedTests=false",
+            ),
+            (
+                "./gradlew :cart:test --info",
+                &class,
+                "./gradlew :cart:test --tests shop.CartTest.addsTax --info",
+            ),
+            (
+                "dotnet test -c Release",
+                &class,
+                "dotnet test -c Release --filter FullyQualifiedName=shop.CartTest.addsTax",
+            ),
+            (
+                "bash -ec 'cd api && pytest'",
+                &python,
+                r"bash -ec 'cd api && pytest '\''tests/test_cart.py::TestCart::test_total[a b]'\'''",
+            ),
             ("make check", &python, "make check"),
             ("sh -c 'pytest | tee log'", &python, "sh -c 'pytest | tee log'"),
         ] {

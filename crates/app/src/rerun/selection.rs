@@ -73,10 +73,16 @@ impl Tool {
     pub fn find(words: &[String]) -> Option<(Self, usize)> {
         let names: Vec<_> = words.iter().map(|word| name(word)).collect();
         let starts_here = |at: usize| {
-            let (lead, tool) = TOOLS.iter().find(|(lead, _)| names[at..].starts_with(&lead.split(' ').collect::<Vec<_>>()))?;
-            let is_value = at > 0 && ["--with", "--from", "--package", "--group", "--extra"].contains(&names[at - 1]);
-            let is_script = ["npm", "pnpm", "yarn", "bun"].contains(&names[0]) && names[..at].contains(&"run");
-            let fits = !is_value && !is_script && (*tool != Self::Node || names[..at].iter().any(|it| ["node", "tsx"].contains(it)));
+            let (lead, tool) = TOOLS
+                .iter()
+                .find(|(lead, _)| names[at..].starts_with(&lead.split(' ').collect::<Vec<_>>()))?;
+            let is_value =
+                at > 0 && ["--with", "--from", "--package", "--group", "--extra"].contains(&names[at - 1]);
+            let is_script =
+                ["npm", "pnpm", "yarn", "bun"].contains(&names[0]) && names[..at].contains(&"run");
+            let fits = !is_value
+                && !is_script
+                && (*tool != Self::Node || names[..at].iter().any(|it| ["node", "tsx"].contains(it)));
             fits.then(|| (*tool, at + lead.split(' ').count()))
         };
         (0..names.len()).take_while(|&at| !NO_LAUNCHERS.contains(&names[at])).find_map(starts_here)
@@ -98,20 +104,31 @@ impl Tool {
             all.dedup();
             Some(all).filter(|all| all.iter().all(|word| !word.starts_with('-')))
         };
-        let any_of = |select: &dyn Fn(&FailedTest) -> Option<String>| Some(format!("^({})$", each(select)?.join("|")));
+        let any_of =
+            |select: &dyn Fn(&FailedTest) -> Option<String>| Some(format!("^({})$", each(select)?.join("|")));
         let words = |words: &[&str]| words.iter().map(|&word| word.to_owned()).collect::<Vec<_>>();
-        let with_files = |arguments: Vec<String>, filter: Vec<String>, spell: fn(&str) -> String| match has_files {
-            true => [without_paths(&arguments, &files), filter, files.iter().map(|file| spell(file)).collect()].concat(),
-            false => [arguments, filter].concat(),
-        };
+        let with_files =
+            |arguments: Vec<String>, filter: Vec<String>, spell: fn(&str) -> String| match has_files {
+                true => [
+                    without_paths(&arguments, &files),
+                    filter,
+                    files.iter().map(|file| spell(file)).collect(),
+                ]
+                .concat(),
+                false => [arguments, filter].concat(),
+            };
         Some(match self {
-            Self::Pytest => [without_paths(&arguments, &files), each(&node_id).filter(|_| has_files)?].concat(),
+            Self::Pytest => {
+                [without_paths(&arguments, &files), each(&node_id).filter(|_| has_files)?].concat()
+            }
             // The names that discovery gives are relative to where it started.
             Self::Unittest if arguments.first().is_some_and(|first| first == "discover") => {
                 let patterns = each(&dotted)?.into_iter().flat_map(|id| ["-k".to_owned(), format!("*{id}")]);
                 without_flags(&arguments, &["-k"]).into_iter().chain(patterns).collect()
             }
-            Self::Unittest => [without_paths(&without_flags(&arguments, &["-k"]), &files), each(&dotted)?].concat(),
+            Self::Unittest => {
+                [without_paths(&without_flags(&arguments, &["-k"]), &files), each(&dotted)?].concat()
+            }
             Self::Jest | Self::Vitest => {
                 let gap = if self == Self::Jest { " " } else { "(?: > | )" };
                 let filter = vec!["-t".to_owned(), any_of(&|test| sentence(test, gap))?];
@@ -133,39 +150,71 @@ impl Tool {
                 let (own, harness) = (&arguments[..dashes], arguments.get(dashes + 1..).unwrap_or_default());
                 let goes_on = names.len() > 1 && !own.iter().any(|word| word == "--no-fail-fast");
                 let harness: Vec<_> = harness.iter().filter(|word| *word != "--exact").cloned().collect();
-                [own, &words(if goes_on { &["--no-fail-fast", "--"] } else { &["--"] }), &harness, &words(&["--exact"]), &names].concat()
+                [
+                    own,
+                    &words(if goes_on { &["--no-fail-fast", "--"] } else { &["--"] }),
+                    &harness,
+                    &words(&["--exact"]),
+                    &names,
+                ]
+                .concat()
             }
             Self::Nextest => {
                 let filter = each(&|test| Some(format!("test(={})", test.name)))?.join(" | ");
-                [words(&["-E", &filter]), without_flags(&arguments, &["-E", "--filterset", "--filter-expr"])].concat()
+                [words(&["-E", &filter]), without_flags(&arguments, &["-E", "--filterset", "--filter-expr"])]
+                    .concat()
             }
             Self::Go => {
-                let levels = |name: &str| name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/");
+                let levels = |name: &str| {
+                    name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/")
+                };
                 let filter = each(&|test| Some(levels(&test.name)))?.join("|");
-                [words(&["-v", "-count=1", "-run", &filter]), without_flags(&arguments, &["-run", "-count"])].concat()
+                [words(&["-v", "-count=1", "-run", &filter]), without_flags(&arguments, &["-run", "-count"])]
+                    .concat()
             }
             // Failsafe, which runs the classes that end in `IT`, has a property of its own.
             Self::Maven if !tests.iter().any(|test| test.suite.ends_with("IT")) => {
                 let filter = format!("-Dtest={}", each(&|test| method(test, "#"))?.join(","));
-                [without_flags(&arguments, &["-Dtest"]), words(&[&filter, "-Dsurefire.failIfNoSpecifiedTests=false"])].concat()
+                [
+                    without_flags(&arguments, &["-Dtest"]),
+                    words(&[&filter, "-Dsurefire.failIfNoSpecifiedTests=false"]),
+                ]
+                .concat()
             }
             Self::Gradle => {
                 let mut arguments = without_flags(&arguments, &["--tests"]);
-                let task = arguments.iter().rposition(|word| !word.starts_with('-') && word.to_lowercase().ends_with("test"))?;
-                arguments.splice(task + 1..task + 1, each(&|test| method(test, "."))?.into_iter().flat_map(|id| ["--tests".to_owned(), id]));
+                let task = arguments
+                    .iter()
+                    .rposition(|word| !word.starts_with('-') && word.to_lowercase().ends_with("test"))?;
+                arguments.splice(
+                    task + 1..task + 1,
+                    each(&|test| method(test, "."))?.into_iter().flat_map(|id| ["--tests".to_owned(), id]),
+                );
                 arguments
             }
-            Self::Rspec => [without_paths(&arguments, &files), each(&|test| Some(format!("{}:{}", test.file, test.line?))).filter(|_| has_files)?].concat(),
+            Self::Rspec => [
+                without_paths(&arguments, &files),
+                each(&|test| Some(format!("{}:{}", test.file, test.line?))).filter(|_| has_files)?,
+            ]
+            .concat(),
             Self::Phpunit => {
                 let filter = each(&|test| Some(escape(&method(test, "::")?)))?.join("|");
-                [without_flags(&arguments, &["--filter"]), words(&["--filter", &format!("/({filter})( |#|$)/")])].concat()
+                [
+                    without_flags(&arguments, &["--filter"]),
+                    words(&["--filter", &format!("/({filter})( |#|$)/")]),
+                ]
+                .concat()
             }
             Self::Ctest => {
-                let name = |test: &FailedTest| Some(escape(&method(test, ".").unwrap_or_else(|| test.name.clone())));
-                [without_flags(&arguments, &["-R", "--tests-regex"]), words(&["-R", &any_of(&name)?])].concat()
+                let name =
+                    |test: &FailedTest| Some(escape(&method(test, ".").unwrap_or_else(|| test.name.clone())));
+                [without_flags(&arguments, &["-R", "--tests-regex"]), words(&["-R", &any_of(&name)?])]
+                    .concat()
             }
             Self::Dotnet => {
-                let whole = |test: &FailedTest| method(test, ".").or_else(|| Some(test.name.split('(').next()?.to_owned()));
+                let whole = |test: &FailedTest| {
+                    method(test, ".").or_else(|| Some(test.name.split('(').next()?.to_owned()))
+                };
                 let filter = each(&|test| Some(format!("FullyQualifiedName={}", whole(test)?)))?.join("|");
                 [without_flags(&arguments, &["--filter"]), words(&["--filter", &filter])].concat()
             }
@@ -192,8 +241,12 @@ fn method(test: &FailedTest, separator: &str) -> Option<String> {
 
 /// A pattern for the titles from the outermost `describe` on. A hook that failed has no filter.
 fn sentence(test: &FailedTest, gap: &str) -> Option<String> {
-    let titles = [&test.suite, &test.name].into_iter().flat_map(|part| part.split(" › ")).flat_map(|part| part.split(" > "));
-    let titles: Vec<_> = titles.filter(|title| !title.is_empty() && *title != test.file).map(escape).collect();
+    let titles = [&test.suite, &test.name]
+        .into_iter()
+        .flat_map(|part| part.split(" › "))
+        .flat_map(|part| part.split(" > "));
+    let titles: Vec<_> =
+        titles.filter(|title| !title.is_empty() && *title != test.file).map(escape).collect();
     (!test.name.contains("\" hook")).then(|| titles.join(gap))
 }
 

@@ -90,6 +90,7 @@ pub fn rewrite(run: &Run) -> anyhow::Result<()> {
         (Run::REPORT_JSON, render::json(&run.report)),
     ];
     files.iter().map(|(name, text)| (directory.join(name), text)).try_for_each(|(path, text)| {
-        hound_util::atomic::write(&path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+        hound_util::atomic::write(&path, text.as_bytes())
+            .with_context(|| format!("cannot write {}", path.display()))
     })
 }

@@ -41,15 +41,23 @@ impl Probe<'_> {
         let together = self.with(&self.tests, version, nth)?;
         // One test that this commit lacks, or cannot load, stops the others too.
         match &self.target.test {
-            Some(test) if together.0 == Attempt::NotRun && self.tests.len() > 1 => self.with(std::slice::from_ref(test), version, nth),
+            Some(test) if together.0 == Attempt::NotRun && self.tests.len() > 1 => {
+                self.with(std::slice::from_ref(test), version, nth)
+            }
             _ => Ok(together),
         }
     }
 
-    pub fn with(&self, tests: &[FailedTest], version: &Version, nth: usize) -> Result<(Attempt, String), VerifyError> {
+    pub fn with(
+        &self,
+        tests: &[FailedTest],
+        version: &Version,
+        nth: usize,
+    ) -> Result<(Attempt, String), VerifyError> {
         let narrowed = self.trials.invocation.as_ref().and_then(|invocation| invocation.of_tests(tests));
         let selected = if narrowed.is_some() { tests.len() } else { 0 };
-        let (observed, is_new) = self.trials.run(version, narrowed.as_deref().unwrap_or(self.trials.request.command), nth)?;
+        let (observed, is_new) =
+            self.trials.run(version, narrowed.as_deref().unwrap_or(self.trials.request.command), nth)?;
         let (result, detail) = self.judge(&observed, selected, version);
         if is_new {
             self.trials.request.say(&format!("  {}", render::attempts(&[result], &detail)));
@@ -63,27 +71,44 @@ impl Probe<'_> {
         if let Some(obstacle) = &observed.obstacle {
             return not_run(obstacle);
         }
-        let signs: Vec<_> = observed.failures.iter().map(|failure| self.target.sign_in(failure)).collect();
+        let is_shared =
+            self.target.test.as_ref().is_some_and(|test| observed.shared_names.contains(&test.name));
+        let by_line = is_shared && !self.is_edited(version);
+        let signs: Vec<_> =
+            observed.failures.iter().map(|failure| self.target.sign_in(failure, by_line)).collect();
         let is_tip = version.commit == self.tip && version.edits == self.held;
         if is_tip && !signs.contains(&Sign::Same) && matches!(signs.first(), Some(Sign::OtherNumbers(_))) {
             self.is_measured.set(true);
         }
-        let is_same = signs.iter().any(|sign| *sign == Sign::Same || (self.is_measured.get() && matches!(sign, Sign::OtherNumbers(_))));
+        let is_same = signs.iter().any(|sign| {
+            *sign == Sign::Same || (self.is_measured.get() && matches!(sign, Sign::OtherNumbers(_)))
+        });
         let failure = observed.failures.first().filter(|_| !observed.exited_with_zero);
         match (signs.into_iter().next(), &observed.leak) {
-            (_, Some(file)) if !is_tip => return not_run(&format!("it used {file} from your checkout, not from the commit")),
-            _ if is_same && (failure.is_some() || self.target.test.is_some()) => return (Attempt::SameFailure, String::new()),
-            (Some(Sign::Otherwise(said) | Sign::OtherNumbers(said)), _) => return (Attempt::OtherFailure, said),
+            (_, Some(file)) if !is_tip => {
+                return not_run(&format!("it used {file} from your checkout, not from the commit"));
+            }
+            _ if is_same && (failure.is_some() || self.target.test.is_some()) => {
+                return (Attempt::SameFailure, String::new());
+            }
+            (Some(Sign::Otherwise(said) | Sign::OtherNumbers(said)), _) => {
+                return (Attempt::OtherFailure, said);
+            }
             _ => {}
         }
         let Some(test) = &self.target.test else {
-            return failure.map_or((Attempt::Passed, String::new()), |failure| (Attempt::OtherFailure, failure.summary.clone()));
+            return failure.map_or((Attempt::Passed, String::new()), |failure| {
+                (Attempt::OtherFailure, failure.summary.clone())
+            });
         };
         // Other tests may fail beside it, but not the loading of a file, and the run must come to its end.
         let only_tests_failed = failure.is_none_or(|failure| {
-            let is_test = |test: &FailedTest| test.name != test.file && !test.suite.starts_with("unittest.loader");
-            let all_are_tests = failure.others.iter().chain([failure]).all(|failure| !failure.failed_tests.is_empty());
-            (!observed.is_partial && all_are_tests && failure.failed_tests.iter().all(is_test)) || failure.kind == hound_model::Kind::CoverageFailure
+            let is_test =
+                |test: &FailedTest| test.name != test.file && !test.suite.starts_with("unittest.loader");
+            let all_are_tests =
+                failure.others.iter().chain([failure]).all(|failure| !failure.failed_tests.is_empty());
+            (!observed.is_partial && all_are_tests && failure.failed_tests.iter().all(is_test))
+                || failure.kind == hound_model::Kind::CoverageFailure
         });
         let ran = observed.tests.map_or(0, |tests| tests.total.saturating_sub(tests.skipped));
         let is_counted = ran >= selected.max(1) as u64;
@@ -94,7 +119,12 @@ impl Probe<'_> {
         }
         match failure {
             // A case that the change added to a parameterised test.
-            _ if selected == 1 && ran == 0 && self.is_edited(version) && !observed.is_partial && failure.is_none_or(|it| it.message.contains("not found")) => {
+            _ if selected == 1
+                && ran == 0
+                && self.is_edited(version)
+                && !observed.is_partial
+                && failure.is_none_or(|it| it.message.contains("not found")) =>
+            {
                 (Attempt::Absent, String::new())
             }
             Some(failure) if selected <= 1 => (Attempt::OtherFailure, failure.summary.clone()),
@@ -109,10 +139,15 @@ impl Probe<'_> {
         let edited = version.edits.iter().find(|(path, _)| path == file).map(|(_, content)| content.clone());
         // A clone that lacks a file's content says nothing of what was in it.
         let is_unreadable = || {
-            let blob = self.trials.commit(&version.commit).map(|commit| self.trials.repository.file_at(&commit, file));
+            let blob = self
+                .trials
+                .commit(&version.commit)
+                .map(|commit| self.trials.repository.file_at(&commit, file));
             !matches!(blob, Some(Ok(None)))
         };
-        let then = edited.or_else(|| Some(self.trials.content(&version.commit, file)).filter(|then| then.is_some() || !is_unreadable()))?;
+        let then = edited.or_else(|| {
+            Some(self.trials.content(&version.commit, file)).filter(|then| then.is_some() || !is_unreadable())
+        })?;
         Some((then, self.trials.content(self.tip, file)?))
     }
 
@@ -121,7 +156,12 @@ impl Probe<'_> {
     }
 
     fn is_missing(&self, version: &Version) -> bool {
-        let has_name = |source: &[u8]| self.target.name_in_source().is_some_and(|name| memchr::memmem::find(source, name.as_bytes()).is_some());
-        self.sources(version).is_some_and(|(then, now)| then.is_none_or(|then| has_name(&now) && !has_name(&then)))
+        let has_name = |source: &[u8]| {
+            self.target
+                .name_in_source()
+                .is_some_and(|name| memchr::memmem::find(source, name.as_bytes()).is_some())
+        };
+        self.sources(version)
+            .is_some_and(|(then, now)| then.is_none_or(|then| has_name(&now) && !has_name(&then)))
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use hound_model::Attempt::{self, Passed, SameFailure};
-use hound_model::{FailedTest, HunkPlace, Trial};
+use hound_model::{FailedTest, Trial};
 
 use super::attempt::Probe;
 use super::history::History;
@@ -30,22 +30,45 @@ pub struct Case<'a> {
     pub polluter: Option<FailedTest>,
     /// The change wrote or edited the test, and the base's code does not pass that.
     pub fails_on_old_code: bool,
-    pub hunks: Vec<HunkPlace>,
+    pub hunks: hunks::Undone,
 }
 
 impl<'a> Case<'a> {
     pub fn new(target: &'a Target, all: &[Target], history: &'a History, trials: &'a Trials<'a>) -> Self {
         let tests: Vec<_> = all.iter().filter_map(|target| target.test.clone()).collect();
-        let can_select = |invocation: &crate::rerun::Invocation| tests.len() <= MOST_SELECTED && invocation.of_tests(&tests).is_some();
+        let can_select = |invocation: &crate::rerun::Invocation| {
+            tests.len() <= MOST_SELECTED && invocation.of_tests(&tests).is_some()
+        };
         let is_narrowed = target.test.is_some() && trials.invocation.as_ref().is_some_and(can_select);
         let tests = if is_narrowed { tests } else { Vec::new() };
-        let probe = Probe { trials, target, tests, held: Vec::new(), tip: &history.head, is_measured: Cell::new(false) };
+        let probe = Probe {
+            trials,
+            target,
+            tests,
+            held: Vec::new(),
+            tip: &history.head,
+            is_measured: Cell::new(false),
+        };
         let (finding, polluter) = (None, None);
-        Self { target, history, probe, finding, polluter, trials: Vec::new(), is_new: false, needs_company: false, fails_on_old_code: false, hunks: Vec::new() }
+        Self {
+            target,
+            history,
+            probe,
+            finding,
+            polluter,
+            trials: Vec::new(),
+            is_new: false,
+            needs_company: false,
+            fails_on_old_code: false,
+            hunks: hunks::Undone::default(),
+        }
     }
 
     /// Runs a part of the search, and keeps its trials however that ends.
-    fn search<T>(&mut self, part: impl FnOnce(&mut Search<'a, '_>) -> Result<T, VerifyError>) -> Result<T, VerifyError> {
+    fn search<T>(
+        &mut self,
+        part: impl FnOnce(&mut Search<'a, '_>) -> Result<T, VerifyError>,
+    ) -> Result<T, VerifyError> {
         let mut search = Search::new(self.history, &self.probe, self.probe.trials.request.repeat);
         search.trials = std::mem::take(&mut self.trials);
         let result = part(&mut search);
@@ -70,7 +93,10 @@ impl<'a> Case<'a> {
             (self.probe.tests, self.trials, self.finding) = (selection, Vec::new(), None);
             self.finding = self.reproduce()?;
         }
-        if self.finding == Some(Finding::NotReproduced) && self.probe.trials.request.is_witnessed && self.trials[0].always(Passed) {
+        if self.finding == Some(Finding::NotReproduced)
+            && self.probe.trials.request.is_witnessed
+            && self.trials[0].always(Passed)
+        {
             // The run that started all this is a trial too.
             self.trials[0].results.insert(0, SameFailure);
             self.finding = Some(Finding::Mixed(self.probe.tip));
@@ -80,7 +106,12 @@ impl<'a> Case<'a> {
         }
         if self.needs_company {
             self.polluter = polluter::find(&self.probe)?;
-            self.probe.tests = self.polluter.iter().chain(self.target.test.iter().filter(|_| self.polluter.is_some())).cloned().collect();
+            self.probe.tests = self
+                .polluter
+                .iter()
+                .chain(self.target.test.iter().filter(|_| self.polluter.is_some()))
+                .cloned()
+                .collect();
         }
         self.try_base()
     }
@@ -121,7 +152,13 @@ impl<'a> Case<'a> {
             self.try_new_test_on(base)?;
         }
         self.finding = self.search(|search| search.repeated([base]))?;
-        match self.trials.iter().find(|trial| trial.commit == base).map(|trial| trial.results[0]).filter(|_| self.finding.is_none()) {
+        match self
+            .trials
+            .iter()
+            .find(|trial| trial.commit == base)
+            .map(|trial| trial.results[0])
+            .filter(|_| self.finding.is_none())
+        {
             Some(SameFailure) => self.finding = Some(Finding::FailsBefore(base)),
             Some(Passed | Attempt::Absent) => self.is_new = !self.history.is_base_guessed,
             _ => {}

@@ -32,16 +32,36 @@ impl Conclusion {
     pub(super) fn new(cases: &[Case], command: String) -> Result<Self, VerifyError> {
         let (main, trials) = (&cases[0], cases.iter().flat_map(|case| &case.trials));
         // A mistyped command must not replace an earlier proof.
-        if let Some(first) = trials.clone().find(|trial| !trial.results.is_empty()).filter(|_| trials.clone().all(|trial| trial.always(NotRun))) {
-            return Err(VerifyError::Refused(Redactor::new(&main.probe.trials.request.engine.policy).scrub(&first.detail)));
+        if let Some(first) = trials
+            .clone()
+            .find(|trial| !trial.results.is_empty())
+            .filter(|_| trials.clone().all(|trial| trial.always(NotRun)))
+        {
+            return Err(VerifyError::Refused(
+                Redactor::new(&main.probe.trials.request.engine.policy).scrub(&first.detail),
+            ));
         }
         let verified_at = format!("{:.6}", Timestamp::now());
-        let of_case = |case: &Case| Verification { command: command.clone(), verified_at: verified_at.clone(), ..case.verification() };
+        let of_case = |case: &Case| Verification {
+            command: command.clone(),
+            verified_at: verified_at.clone(),
+            ..case.verification()
+        };
         let mut all: Vec<_> = cases.iter().map(of_case).collect();
         let prove = |(case, verification): (&Case, &Verification)| {
             let verdict = verification.verdict?;
-            let judgement = Judgement { verdict, reason: case.reason(verification), retry_advised: verdict == Verdict::Flaky, runs: Vec::new() };
-            Some(Proven { fingerprint: case.target.fingerprint.clone(), test: case.target.test.clone(), judgement, verification: verification.clone() })
+            let judgement = Judgement {
+                verdict,
+                reason: case.reason(verification),
+                retry_advised: verdict == Verdict::Flaky,
+                ..Judgement::default()
+            };
+            Some(Proven {
+                fingerprint: case.target.fingerprint.clone(),
+                test: case.target.test.clone(),
+                judgement,
+                verification: verification.clone(),
+            })
         };
         let proven = cases.iter().zip(&all).filter_map(prove).collect();
         let verification = Verification { others: all.split_off(1), ..all.remove(0) };
@@ -49,12 +69,18 @@ impl Conclusion {
         let trial = |commit: &str| verification.trials.iter().find(|trial| trial.commit == commit);
         let is_cleared = |commit: &&String| {
             trial(commit).is_some_and(|trial| trial.is_clear())
-                || main.history.parents_of(commit).iter().any(|parent| trial(parent).is_some_and(|trial| trial.always(SameFailure)))
+                || main
+                    .history
+                    .parents_of(commit)
+                    .iter()
+                    .any(|parent| trial(parent).is_some_and(|trial| trial.always(SameFailure)))
         };
         // A pass clears nothing if the command may be the wrong one, or passes by chance. Nor does a failure with
         // the wrong packages.
-        let is_reliable = !matches!(verification.outcome, Proof::NotReproduced | Proof::Flaky) && verification.changed_packages.is_empty();
-        let cleared = main.history.parents.keys().filter(|_| is_reliable).filter(is_cleared).cloned().collect();
+        let is_reliable = !matches!(verification.outcome, Proof::NotReproduced | Proof::Flaky)
+            && verification.changed_packages.is_empty();
+        let cleared =
+            main.history.parents.keys().filter(|_| is_reliable).filter(is_cleared).cloned().collect();
         let is_committed = !main.probe.tip.is_empty() || !main.probe.trials.workspace.has_edits;
         Ok(Self { verification, proven, cleared, commit: is_committed.then(|| main.history.head.clone()) })
     }
@@ -74,7 +100,7 @@ impl Conclusion {
         self.apply(&mut report, &engine.rules);
         run.report = render::with_ticket(&Redactor::new(&engine.policy).seal(report));
         stored_runs::rewrite(run)?;
-Ok(recorded?)
+        Ok(recorded?)
     }
 
     fn apply(self, report: &mut Report, rules: &RuleSet) {
@@ -96,8 +122,15 @@ Ok(recorded?)
                 None => (&failure.fingerprint, failure.verdict, &failure.verdict_reason),
             };
             let reason = if verdict.is_some() { reason } else { "it was not settled by running it" };
-            let earlier = Judgement { verdict: verdict.unwrap_or(Verdict::Unknown), reason: reason.to_owned(), ..Judgement::default() };
-            proven.iter().find(|proven| proven.fingerprint == *fingerprint).map_or(earlier, |proven| proven.judgement.clone())
+            let earlier = Judgement {
+                verdict: verdict.unwrap_or(Verdict::Unknown),
+                reason: reason.to_owned(),
+                ..Judgement::default()
+            };
+            proven
+                .iter()
+                .find(|proven| proven.fingerprint == *fingerprint)
+                .map_or(earlier, |proven| proven.judgement.clone())
         });
         let judgements: Vec<_> = judgements.collect();
         report.triage.flaky_suspect = !report.failure.flaky_tests.is_empty();

@@ -35,20 +35,33 @@ impl Untracked {
     pub fn sort(origin: &Path, new: Vec<String>, ignored: Vec<String>) -> Self {
         let mut sorted = Self::default();
         for path in new {
-            let is_small = origin.join(&path).symlink_metadata().is_ok_and(|file| file.is_file() && file.len() <= MAX_WORK_BYTES);
+            let is_small = origin
+                .join(&path)
+                .symlink_metadata()
+                .is_ok_and(|file| file.is_file() && file.len() <= MAX_WORK_BYTES);
             if !sorted.note_folder(origin, &path) && is_small {
                 sorted.work.push(path);
             }
         }
         // Git lists a folder in which everything is ignored, and its contents too.
-        let is_parent = |at: usize| ignored[at].ends_with('/') && ignored.get(at + 1).is_some_and(|next| next.starts_with(&ignored[at]));
+        let is_parent = |at: usize| {
+            ignored[at].ends_with('/')
+                && ignored.get(at + 1).is_some_and(|next| next.starts_with(&ignored[at]))
+        };
         for (at, path) in ignored.iter().map(|path| path.trim_end_matches('/')).enumerate() {
             if sorted.note_folder(origin, path) || is_parent(at) {
                 continue;
             }
             let name = path.rsplit('/').next().unwrap_or(path);
-            let is_setting = name.starts_with(".env") || name.starts_with(".pnp.") || name.contains("version") || name.ends_with(".egg-info");
-            let sort = if is_setting || VENDORED.contains(&name) { &mut sorted.copied } else { &mut sorted.leftovers };
+            let is_setting = name.starts_with(".env")
+                || name.starts_with(".pnp.")
+                || name.contains("version")
+                || name.ends_with(".egg-info");
+            let sort = if is_setting || VENDORED.contains(&name) {
+                &mut sorted.copied
+            } else {
+                &mut sorted.leftovers
+            };
             sort.insert(path.to_owned());
         }
         sorted
@@ -63,7 +76,9 @@ impl Untracked {
                 "node_modules" => &mut self.node_modules,
                 _ if CACHES.split_whitespace().any(|cache| cache == name) => return true,
                 "target" if origin.join(folder).join("CACHEDIR.TAG").is_file() => &mut self.cargo_targets,
-                _ if self.venvs.contains(folder) || origin.join(folder).join("pyvenv.cfg").is_file() => &mut self.venvs,
+                _ if self.venvs.contains(folder) || origin.join(folder).join("pyvenv.cfg").is_file() => {
+                    &mut self.venvs
+                }
                 _ => return false,
             };
             sort.insert(folder.to_owned());
@@ -89,7 +104,8 @@ pub fn lend(workspace: &Workspace, with_packages: bool) -> io::Result<()> {
         link_packages(&origin.join(path), &tree.join(path), workspace)?;
     }
     // Node looks in the folders above too.
-    let above = origin.ancestors().skip(1).map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
+    let above =
+        origin.ancestors().skip(1).map(|folder| folder.join("node_modules")).find(|folder| folder.is_dir());
     if let Some(above) = above.filter(|_| !tree.with_file_name("node_modules").exists()) {
         link(&above, &tree.with_file_name("node_modules"))?;
     }
@@ -104,9 +120,14 @@ pub fn copy_all(paths: &BTreeSet<String>, Workspace { origin, tree, .. }: &Works
 /// Copies the compiled dependencies, so that only the project's own crates are built. Sharing the folder would
 /// leave another commit's code where the user's next build looks for its own.
 pub fn seed_cargo(target: &Path, copy_of_it: &Path) -> io::Result<()> {
-    let is_library = |path: &Path| path.extension().is_some() || !path.parent().is_some_and(|folder| folder.ends_with("deps"));
+    let is_library = |path: &Path| {
+        path.extension().is_some() || !path.parent().is_some_and(|folder| folder.ends_with("deps"))
+    };
     let mut room = MAX_COPIED_BYTES;
-    for part in ["debug/deps", "debug/build", "debug/.fingerprint"].into_iter().filter(|part| target.join(part).is_dir()) {
+    for part in ["debug/deps", "debug/build", "debug/.fingerprint"]
+        .into_iter()
+        .filter(|part| target.join(part).is_dir())
+    {
         copy(&target.join(part), &copy_of_it.join(part), &mut room, &is_library)?;
     }
     Ok(())
@@ -119,7 +140,10 @@ fn link_packages(folder: &Path, mirror: &Path, workspace: &Workspace) -> io::Res
         let entry = entry?;
         let (name, copy) = (entry.file_name().to_string_lossy().into_owned(), mirror.join(entry.file_name()));
         let Ok(real) = entry.path().canonicalize() else { continue };
-        let own = real.strip_prefix(&workspace.origin).ok().filter(|path| !path.iter().any(|part| part == "node_modules"));
+        let own = real
+            .strip_prefix(&workspace.origin)
+            .ok()
+            .filter(|path| !path.iter().any(|part| part == "node_modules"));
         match own {
             _ if CACHES.split_whitespace().any(|cache| cache == name) || copy.symlink_metadata().is_ok() => {}
             Some(own) => link(&workspace.tree.join(own), &copy)?,

@@ -10,8 +10,15 @@ use hound_context::git::LOCATING_VARIABLES;
 use super::workspace::Workspace;
 use super::{dependencies, venv};
 
-/// Through these a step speaks to its runner, and a trial is no step.
-const RUNNER_FILES: [&str; 5] = ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE", "GITHUB_STEP_SUMMARY"];
+/// Through these a step speaks to its runner, and Hound to the forge. A trial does neither.
+const WITHHELD: [&str; 6] = [
+    "GITHUB_OUTPUT",
+    "GITHUB_ENV",
+    "GITHUB_PATH",
+    "GITHUB_STATE",
+    "GITHUB_STEP_SUMMARY",
+    "HOUND_GITHUB_TOKEN",
+];
 const PYTHON_PROJECTS: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 
 pub struct Environment {
@@ -27,19 +34,32 @@ pub struct Environment {
 
 impl Environment {
     /// `files` are the tracked ones. `installs` says that dependencies are installed for each commit.
-    pub fn new(workspace: &Workspace, directory: &Path, files: &[String], installs: bool) -> io::Result<Self> {
+    pub fn new(
+        workspace: &Workspace,
+        directory: &Path,
+        files: &[String],
+        installs: bool,
+    ) -> io::Result<Self> {
         let Workspace { origin, tree, untracked, .. } = workspace;
         let inside = directory.canonicalize()?.strip_prefix(origin).unwrap_or(Path::new("")).to_owned();
-        let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from).filter(|venv| cfg!(unix) && venv.join("pyvenv.cfg").is_file());
-        let outer_venv = active.filter(|venv| !venv.starts_with(origin)).map(|venv| (venv, workspace.file("venv")));
+        let active = env::var_os("VIRTUAL_ENV")
+            .map(PathBuf::from)
+            .filter(|venv| cfg!(unix) && venv.join("pyvenv.cfg").is_file());
+        let outer_venv =
+            active.filter(|venv| !venv.starts_with(origin)).map(|venv| (venv, workspace.file("venv")));
         let moves = outer_venv.iter().map(|(venv, copy)| (venv, copy)).chain([(origin, tree)]);
         let moves = moves.map(|(from, to)| (from.display().to_string(), to.display().to_string())).collect();
 
         let shim = workspace.file("python");
         fs::create_dir_all(&shim)?;
         fs::write(shim.join("sitecustomize.py"), include_str!("sitecustomize.py"))?;
-        let projects = files.iter().map(Path::new).filter(|file| PYTHON_PROJECTS.iter().any(|name| file.ends_with(name)));
-        let roots = projects.filter_map(Path::parent).flat_map(|folder| ["src", "lib", ""].map(|part| tree.join(folder).join(part)));
+        let projects = files
+            .iter()
+            .map(Path::new)
+            .filter(|file| PYTHON_PROJECTS.iter().any(|name| file.ends_with(name)));
+        let roots = projects
+            .filter_map(Path::parent)
+            .flat_map(|folder| ["src", "lib", ""].map(|part| tree.join(folder).join(part)));
         let mut variables = vec![
             ("HOUND_TRIAL_ORIGIN", origin.into()),
             ("HOUND_TRIAL_TREE", tree.into()),
@@ -48,7 +68,10 @@ impl Environment {
             ("PYTHONDONTWRITEBYTECODE", "1".into()),
             ("PIP_REQUIRE_VIRTUALENV", "1".into()),
         ];
-        variables.extend((!installs && (outer_venv.is_some() || !untracked.venvs.is_empty())).then(|| ("UV_NO_SYNC", "1".into())));
+        variables.extend(
+            (!installs && (outer_venv.is_some() || !untracked.venvs.is_empty()))
+                .then(|| ("UV_NO_SYNC", "1".into())),
+        );
         if files.iter().any(|file| file.ends_with("Cargo.toml")) {
             let set = env::var_os("CARGO_TARGET_DIR").map(|folder| directory.join(folder));
             let is_set = set.is_some() || untracked.cargo_targets.is_empty();
@@ -63,23 +86,35 @@ impl Environment {
 
     /// Undoes whatever was installed into the stand-in of an environment outside the checkout.
     pub fn reset(&self) -> io::Result<()> {
-        self.outer_venv.iter().try_for_each(|(venv, copy)| super::workspace::remove(copy).and_then(|()| venv::overlay(venv, copy)))
+        self.outer_venv.iter().try_for_each(|(venv, copy)| {
+            super::workspace::remove(copy).and_then(|()| venv::overlay(venv, copy))
+        })
     }
 
     pub fn command(&self, words: &[String]) -> Command {
         let mut command = Command::new(self.moved(&words[0]));
-        command.args(words[1..].iter().map(|word| self.moved(word))).current_dir(&self.directory).stdin(Stdio::null());
+        command
+            .args(words[1..].iter().map(|word| self.moved(word)))
+            .current_dir(&self.directory)
+            .stdin(Stdio::null());
         for (name, value) in env::vars_os() {
             let Some(value) = value.to_str().filter(|value| self.moved(value) != *value) else { continue };
             // A folder of tools or caches that only the user's checkout has stays where it is.
-            let entry = |path: PathBuf| Some(PathBuf::from(self.moved(&path.to_string_lossy()))).filter(|moved| moved.exists()).unwrap_or(path);
+            let entry = |path: PathBuf| {
+                Some(PathBuf::from(self.moved(&path.to_string_lossy())))
+                    .filter(|moved| moved.exists())
+                    .unwrap_or(path)
+            };
             command.envs(env::join_paths(env::split_paths(value).map(entry)).ok().map(|value| (name, value)));
         }
         let python_path = env::var("PYTHONPATH").map(|paths| self.moved(&paths)).unwrap_or_default();
         let python_path = env::split_paths(&python_path).filter(|path| !path.as_os_str().is_empty());
-        command.env("PYTHONPATH", env::join_paths([self.shim.clone()].into_iter().chain(python_path)).unwrap_or_default());
+        command.env(
+            "PYTHONPATH",
+            env::join_paths([self.shim.clone()].into_iter().chain(python_path)).unwrap_or_default(),
+        );
         command.envs(self.variables.iter().cloned()).env("PWD", &self.directory);
-        for name in LOCATING_VARIABLES.into_iter().chain(RUNNER_FILES) {
+        for name in LOCATING_VARIABLES.into_iter().chain(WITHHELD) {
             command.env_remove(name);
         }
         command

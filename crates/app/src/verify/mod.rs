@@ -34,6 +34,7 @@ use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use anyhow::Context;
 use hound_context::git::{self, GitError, Repository};
 use hound_engine::Engine;
 use hound_model::Report;
@@ -42,7 +43,7 @@ use hound_redact::Redactor;
 pub use conclusion::Conclusion;
 pub use patch::{PatchCheck, check_patch};
 
-use crate::capture::{Limits, Runner};
+use crate::capture::{Limits, Runner, commands};
 use crate::history::State;
 use crate::render::Run;
 use case::Case;
@@ -107,7 +108,8 @@ impl Request<'_> {
 pub fn verify(report: &Report, request: &Request) -> Result<Conclusion, VerifyError> {
     with_trials(report, request, |history, trials, targets| {
         let suspect = report.context.suspects.first().map(|suspect| suspect.commit.as_str());
-        let mut cases: Vec<_> = targets.iter().map(|target| Case::new(target, targets, history, trials)).collect();
+        let mut cases: Vec<_> =
+            targets.iter().map(|target| Case::new(target, targets, history, trials)).collect();
         let mut settle = || {
             cases.iter_mut().try_for_each(Case::settle_verdict)?;
             cases.iter_mut().try_for_each(|case| case.settle_commit(suspect))?;
@@ -118,6 +120,29 @@ pub fn verify(report: &Report, request: &Request) -> Result<Conclusion, VerifyEr
             Err(error) => Err(error),
         }
     })
+}
+
+/// Like [`prove`], for each run whose log `hound log` wrote on this machine. `request` gives all but the command.
+pub fn prove_remembered(runs: &mut [Run], request: &Request, state: Option<&State>) -> anyhow::Result<()> {
+    for run in runs.iter_mut().filter(|run| run.report.failed()) {
+        let remembered = commands::that_wrote(Path::new(&run.report.meta.log_file));
+        let remembered = remembered.with_context(|| {
+            format!(
+                "{} was not written here by `hound log`, or its command holds a secret",
+                run.report.meta.log_file
+            )
+        })?;
+        let (command, directory) = (&remembered.words, &remembered.directory);
+        let request = Request {
+            command,
+            directory,
+            is_witnessed: remembered.is_on_same_code(),
+            install: request.install.clone(),
+            ..*request
+        };
+        verify(&run.report, &request)?.conclude(run, request.engine, state)?;
+    }
+    Ok(())
 }
 
 /// Proves the failure of a command that has just run, and completes its run among `runs`.

@@ -11,8 +11,11 @@ use super::workspace::Version;
 /// None if the runner cannot list its tests, or if it takes more than one.
 pub fn find(probe: &Probe) -> Result<Option<FailedTest>, VerifyError> {
     let (trials, version) = (probe.trials, Version::of(probe.tip));
-    let Some(((invocation, target), listing)) =
-        trials.invocation.as_ref().zip(probe.target.test.as_ref()).and_then(|pair| Some((pair, pair.0.listing()?)))
+    let Some(((invocation, target), listing)) = trials
+        .invocation
+        .as_ref()
+        .zip(probe.target.test.as_ref())
+        .and_then(|pair| Some((pair, pair.0.listing()?)))
     else {
         return Ok(None);
     };
@@ -26,10 +29,16 @@ pub fn find(probe: &Probe) -> Result<Option<FailedTest>, VerifyError> {
     let Some(at) = tests.iter().position(|test| own.contains(test)) else { return Ok(None) };
     let others = [&tests[..at], &tests[at + 1..]].concat();
     // Importing a later file can be enough, and some runners run tests side by side.
-    let starts = [tests[..at].iter().filter(|test| test.file == tests[at].file).cloned().collect(), tests[..at].to_vec(), others];
+    let starts = [
+        tests[..at].iter().filter(|test| test.file == tests[at].file).cloned().collect(),
+        tests[..at].to_vec(),
+        others,
+    ];
     let fails_after = |earlier: &[FailedTest]| {
         let selection = [earlier, std::slice::from_ref(target)].concat();
-        Ok(!earlier.is_empty() && invocation.of_tests(&selection).is_some() && probe.with(&selection, &version, 0)?.0 == Attempt::SameFailure)
+        Ok(!earlier.is_empty()
+            && invocation.of_tests(&selection).is_some()
+            && probe.with(&selection, &version, 0)?.0 == Attempt::SameFailure)
     };
     Ok(smallest(starts, fails_after)?.filter(|found| found.len() == 1).and_then(|mut found| found.pop()))
 }

@@ -35,7 +35,11 @@ impl<'a, 'r> Search<'a, 'r> {
     }
 
     /// Finds where the failure that `failing` has came in. A right `suspect` saves the bisection.
-    pub fn culprit(&mut self, mut failing: &'a str, suspect: Option<&'a str>) -> Result<Finding<'a>, VerifyError> {
+    pub fn culprit(
+        &mut self,
+        mut failing: &'a str,
+        suspect: Option<&'a str>,
+    ) -> Result<Finding<'a>, VerifyError> {
         let history = self.history;
         if let Some(suspect) = suspect.filter(|&suspect| suspect != UNCOMMITTED || failing == UNCOMMITTED)
             && let [parent] = history.parents_of(suspect)
@@ -117,7 +121,10 @@ impl<'a, 'r> Search<'a, 'r> {
             self.trials.len() - 1
         });
         let trial = &mut self.trials[at];
-        while trial.results.len() < runs && !trial.is_mixed() && !matches!(trial.results[..], [Attempt::NotRun | Absent]) {
+        while trial.results.len() < runs
+            && !trial.is_mixed()
+            && !matches!(trial.results[..], [Attempt::NotRun | Absent])
+        {
             let (result, detail) = self.trial_runner.run(trial)?;
             trial.results.push(result);
             if trial.detail.is_empty() {
@@ -159,7 +166,8 @@ mod tests {
             let text = &script.0;
             let broke_once = text.starts_with('.') && text.ends_with('x') && text.contains(".x");
             let broke_once = broke_once && text.rfind('.') < text.find('x');
-            for suspect in [None, Some("1"), Some("3"), Some("5")].into_iter().filter(|_| text.ends_with('x')) {
+            for suspect in [None, Some("1"), Some("3"), Some("5")].into_iter().filter(|_| text.ends_with('x'))
+            {
                 match Search::new(&history, &script, 2).culprit("5", suspect).unwrap() {
                     Finding::Culprit(at) => assert_eq!(&text[at.parse::<usize>().unwrap() - 1..][..2], ".x"),
                     other => assert!(!broke_once, "{text}: {other:?}"),
@@ -186,7 +194,10 @@ mod tests {
             ("....x", Finding::Culprit("4")),
             ("..?.x", Finding::Obscured("4", vec!["2"])),
         ] {
-            assert_eq!(Search::new(&history, &Script(script.into()), 2).culprit("4", None).unwrap(), expected);
+            assert_eq!(
+                Search::new(&history, &Script(script.into()), 2).culprit("4", None).unwrap(),
+                expected
+            );
         }
     }
 }

@@ -35,12 +35,23 @@ impl Target {
     pub fn all(report: &Report, rules: &RuleSet) -> Vec<Self> {
         let failures: Vec<_> = triage::failures(report).collect();
         let mut targets: Vec<Self> = Vec::new();
-        for (at, entry) in FailureList::new(report, &Transience::default(), rules).entries.into_iter().enumerate() {
+        for (at, entry) in
+            FailureList::new(report, &Transience::default(), rules).entries.into_iter().enumerate()
+        {
             let failure = failures[entry.failure.unwrap_or(0)];
-            let fingerprint = entry.test.as_ref().map_or(&failure.fingerprint, |test| &test.fingerprint).clone();
+            let fingerprint =
+                entry.test.as_ref().map_or(&failure.fingerprint, |test| &test.fingerprint).clone();
             if targets.iter().all(|known| known.fingerprint != fingerprint) {
-                let (summary, count, is_generic) = (failure.summary.clone(), entry.subject.count, entry.subject.generic);
-                targets.push(Self { test: entry.test, fingerprint, summary, count, is_generic, leads: at < failures.len() });
+                let (summary, count, is_generic) =
+                    (failure.summary.clone(), entry.subject.count, entry.subject.generic);
+                targets.push(Self {
+                    test: entry.test,
+                    fingerprint,
+                    summary,
+                    count,
+                    is_generic,
+                    leads: at < failures.len(),
+                });
             }
         }
         targets
@@ -63,19 +74,33 @@ impl Target {
     }
 
     /// Which of several failures comes first depends on the command, so any may be the one.
-    pub fn sign_in(&self, found: &Failure) -> Sign {
+    /// With `by_line`, a namesake on another line is another test.
+    pub fn sign_in(&self, found: &Failure, by_line: bool) -> Sign {
         let Some(test) = &self.test else {
-            let is_it = |failure: &Failure| failure.fingerprint == self.fingerprint && failure.count >= u64::from(self.count.min(2));
-            return if std::iter::once(found).chain(&found.others).any(is_it) { Sign::Same } else { Sign::None };
+            let is_it = |failure: &Failure| {
+                failure.fingerprint == self.fingerprint && failure.count >= u64::from(self.count.min(2))
+            };
+            return if std::iter::once(found).chain(&found.others).any(is_it) {
+                Sign::Same
+            } else {
+                Sign::None
+            };
         };
         let index: TestIndex<_> = found.failed_tests.iter().collect();
-        let alike: Vec<_> = index.find(test).collect();
+        let alike: Vec<_> = index
+            .find(test)
+            .filter(|other| !by_line || other.line.zip(test.line).is_none_or(|(one, own)| one == own))
+            .collect();
         // Namesakes in one run differ in the last digits, by the order in which they failed.
-        let is_same = |other: &&&FailedTest| other.fingerprint.get(..SHARED_DIGITS) == self.fingerprint.get(..SHARED_DIGITS);
+        let is_same = |other: &&&FailedTest| {
+            other.fingerprint.get(..SHARED_DIGITS) == self.fingerprint.get(..SHARED_DIGITS)
+        };
         let words = |text: &str| text.replace(|char: char| char.is_ascii_digit(), "");
         match alike.first() {
             _ if alike.iter().any(|other| is_same(&other)) => Sign::Same,
-            Some(other) if words(&other.assertion) == words(&test.assertion) => Sign::OtherNumbers(other.assertion.clone()),
+            Some(other) if words(&other.assertion) == words(&test.assertion) => {
+                Sign::OtherNumbers(other.assertion.clone())
+            }
             Some(other) => Sign::Otherwise(other.assertion.clone()),
             None => Sign::None,
         }

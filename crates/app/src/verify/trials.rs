@@ -1,7 +1,7 @@
 //! Runs commands on versions of the code, and keeps what each run showed.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
@@ -48,6 +48,8 @@ pub struct Observed {
     pub tests: Option<TestTotals>,
     /// The lines with which Go, which counts nothing, says that a test passed.
     pub passes: Vec<String>,
+    /// The names of the TAP assertions that passed. Many have one name, such as `should be equal`.
+    pub shared_names: HashSet<String>,
     /// A source file of the user's checkout that it used.
     pub leak: Option<String>,
 }
@@ -84,15 +86,26 @@ impl<'a> Trials<'a> {
         runner: &'a Runner,
     ) -> Result<Self, VerifyError> {
         let repository = workspace.repository()?;
-        let newest = if workspace.has_uncommitted() { workspace.id(UNCOMMITTED) } else { &history.checked_out };
-        let newest = repository.commit(newest).ok_or_else(|| VerifyError::Refused(format!("{newest} cannot be read")))?;
-        let changes = repository.commit(&history.base).and_then(|base| repository.changes(&base, &newest).ok());
-        let changed_sources = changes.into_iter().flatten().map(|change| change.path).filter(|path| Language::of(path).is_some());
+        let newest =
+            if workspace.has_uncommitted() { workspace.id(UNCOMMITTED) } else { &history.checked_out };
+        let newest = repository
+            .commit(newest)
+            .ok_or_else(|| VerifyError::Refused(format!("{newest} cannot be read")))?;
+        let changes =
+            repository.commit(&history.base).and_then(|base| repository.changes(&base, &newest).ok());
+        let changed_sources = changes
+            .into_iter()
+            .flatten()
+            .map(|change| change.path)
+            .filter(|path| Language::of(path).is_some());
         let files = repository.files_at(&newest).unwrap_or_default();
         Ok(Self {
             environment: Environment::new(workspace, request.directory, &files, request.install.is_some())?,
             invocation: Invocation::of(request.command, Some(request.directory)),
-            counts_tests: report.sources.iter().any(|source| source.is_log() && source.tests.is_some_and(|tests| tests.total > 0)),
+            counts_tests: report
+                .sources
+                .iter()
+                .any(|source| source.is_log() && source.tests.is_some_and(|tests| tests.total > 0)),
             changed_sources: changed_sources.collect(),
             deadline: request.budget.and_then(|budget| Instant::now().checked_add(budget)),
             runs: RefCell::default(),
@@ -108,7 +121,8 @@ impl<'a> Trials<'a> {
     }
 
     pub fn shown_command(&self) -> String {
-        CommandLine::redacted(self.request.command, &mut Redactor::new(&self.request.engine.policy)).to_string()
+        CommandLine::redacted(self.request.command, &mut Redactor::new(&self.request.engine.policy))
+            .to_string()
     }
 
     /// Where the command runs, from the top of the checkout.
@@ -127,8 +141,13 @@ impl<'a> Trials<'a> {
 
     /// The packages of which a run on `commit` has other versions than it asks for.
     pub fn wrong_packages(&self, commit: &str) -> Vec<String> {
-        let commit = self.commit(commit).filter(|_| self.request.install.is_none() && !self.command_installs());
-        commit.map(|commit| manifests::changed_packages(&self.repository, &commit, &self.newest)).into_iter().flatten().collect()
+        let commit =
+            self.commit(commit).filter(|_| self.request.install.is_none() && !self.command_installs());
+        commit
+            .map(|commit| manifests::changed_packages(&self.repository, &commit, &self.newest))
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn command_installs(&self) -> bool {
@@ -154,7 +173,12 @@ impl<'a> Trials<'a> {
     }
 
     /// The `nth` run of the command on the version, counted from 0, and whether it was made for this call.
-    pub fn run(&self, version: &Version, words: &[String], nth: usize) -> Result<(Rc<Observed>, bool), VerifyError> {
+    pub fn run(
+        &self,
+        version: &Version,
+        words: &[String],
+        nth: usize,
+    ) -> Result<(Rc<Observed>, bool), VerifyError> {
         let key = (version.clone(), words.to_vec());
         if let Some(known) = self.runs.borrow().get(&key).and_then(|runs| runs.get(nth)) {
             return Ok((known.clone(), false));
@@ -186,7 +210,13 @@ impl<'a> Trials<'a> {
     fn prepare(&self, version: &Version) -> Result<Result<(), String>, VerifyError> {
         let (workspace, with_leftovers) = (self.workspace, self.with_leftovers.get());
         let own = self.commit(&version.commit).unwrap_or_else(|| self.newest.clone());
-        let differ = |other: &Commit| self.request.install.as_ref().map(|_| manifests::changed_packages(&self.repository, &own, other)).unwrap_or_default();
+        let differ = |other: &Commit| {
+            self.request
+                .install
+                .as_ref()
+                .map(|_| manifests::changed_packages(&self.repository, &own, other))
+                .unwrap_or_default()
+        };
         let is_installed = self.installed.borrow().as_ref().is_some_and(|commit| differ(commit).is_empty());
         let targets = workspace.untracked.cargo_targets.iter().map(|path| format!("/{path}")).collect();
         let kept = if is_installed { workspace.untracked.kept(with_leftovers) } else { targets };
@@ -206,7 +236,10 @@ impl<'a> Trials<'a> {
             let shell = if cfg!(windows) { ["cmd", "/C"] } else { ["sh", "-c"] }.map(str::to_owned);
             if self.execute(&[&shell[..], &[install]].concat())? != Ok(Ending::Exited(0)) {
                 let output = self.last_output();
-                return Ok(Err(format!("its dependencies could not be installed: {}", output.trim_end().lines().last().unwrap_or_default())));
+                return Ok(Err(format!(
+                    "its dependencies could not be installed: {}",
+                    output.trim_end().lines().last().unwrap_or_default()
+                )));
             }
         }
         self.installed.replace(Some(own));
@@ -216,15 +249,28 @@ impl<'a> Trials<'a> {
     /// The inner error says why it could not be started.
     fn execute(&self, words: &[String]) -> Result<Result<Ending, String>, VerifyError> {
         let log = Arc::new(Mutex::new(Log { file: File::create(self.workspace.file(LOG))?, error: None }));
-        let output = Output { redactor: Redactor::new(&self.request.engine.policy), echo: Echo::Nothing, log: log.clone() };
-        let limits = self.request.limits(self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())));
-        let ending = match self.runner.run_until(self.environment.command(words), limits, output, self.request.cancelled) {
+        let output = Output {
+            redactor: Redactor::new(&self.request.engine.policy),
+            echo: Echo::Nothing,
+            log: log.clone(),
+        };
+        let limits = self
+            .request
+            .limits(self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now())));
+        let ending = match self.runner.run_until(
+            self.environment.command(words),
+            limits,
+            output,
+            self.request.cancelled,
+        ) {
             Ok(finished) => finished.ending,
             Err(error) => return Ok(Err(format!("cannot start {}: {error}", words[0]))),
         };
         lock(&log).error.take().map_or(Ok(()), Err)?;
         match ending {
-            Ending::Interrupted(signal) | Ending::Killed(signal @ SIGINT) => Err(VerifyError::Interrupted(signal)),
+            Ending::Interrupted(signal) | Ending::Killed(signal @ SIGINT) => {
+                Err(VerifyError::Interrupted(signal))
+            }
             Ending::TimedOut if limits.timeout != self.request.timeout => Err(VerifyError::OutOfTime),
             ending => Ok(Ok(ending)),
         }
@@ -237,7 +283,11 @@ impl<'a> Trials<'a> {
             Ok(ending) => ending,
             Err(why) => return Ok(Observed { obstacle: Some(why), ..Observed::default() }),
         };
-        let mut observed = Observed { exited_with_zero: ending == Ending::Exited(0), leak: watch.opened(), ..Observed::default() };
+        let mut observed = Observed {
+            exited_with_zero: ending == Ending::Exited(0),
+            leak: watch.opened(),
+            ..Observed::default()
+        };
         let neutral = Path::new(NEUTRAL_FOLDER).join(tree.file_name().unwrap_or_default());
         for place in [&neutral, origin] {
             let hound_engine::Reading { diagnosis, sources, .. } = self.read_as_in(place, ending)?;
@@ -245,7 +295,8 @@ impl<'a> Trials<'a> {
             observed.failures.extend(Some(diagnosis.failure).filter(|failure| failure.kind != Kind::None));
         }
         if let Some(failure) = observed.failures.first_mut() {
-            let is_users = |file: &&String| Path::new(file).starts_with(origin) && !neutral.starts_with(origin);
+            let is_users =
+                |file: &&String| Path::new(file).starts_with(origin) && !neutral.starts_with(origin);
             let mut files = failure.stacktrace.iter().filter(|frame| !frame.library).map(|frame| &frame.file);
             observed.leak = observed.leak.or(files.find(is_users).cloned());
             if ending == Ending::TimedOut {
@@ -253,19 +304,33 @@ impl<'a> Trials<'a> {
             }
         }
         let output = self.last_output();
-        observed.passes = output.lines().filter_map(|line| Some(line.split_once("--- PASS: ")?.1.split(' ').next()?.to_owned())).collect();
+        observed.passes = output
+            .lines()
+            .filter_map(|line| Some(line.split_once("--- PASS: ")?.1.split(' ').next()?.to_owned()))
+            .collect();
+        observed.shared_names = output
+            .lines()
+            .filter_map(|line| Some(line.strip_prefix("ok ")?.split_once(' ')?.1.to_owned()))
+            .collect();
         Ok(observed)
     }
 
     /// Diagnoses the output as if the checkout had been at `place`.
     fn read_as_in(&self, place: &Path, ending: Ending) -> io::Result<hound_engine::Reading> {
-        let mut moved = File::options().read(true).write(true).create(true).truncate(true).open(self.workspace.file(MOVED_LOG))?;
-        let tree = AhoCorasick::new([self.workspace.tree.as_os_str().as_encoded_bytes()]).map_err(io::Error::other)?;
+        let mut moved = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(self.workspace.file(MOVED_LOG))?;
+        let tree = AhoCorasick::new([self.workspace.tree.as_os_str().as_encoded_bytes()])
+            .map_err(io::Error::other)?;
         let (log, mut writer) = (File::open(self.workspace.file(LOG))?, BufWriter::new(&mut moved));
         tree.try_stream_replace_all(log, &mut writer, &[place.as_os_str().as_encoded_bytes()])?;
         writer.into_inner()?.rewind()?;
         // The output of a pass is read like a bare log, for its totals and for any failure that a script let go.
-        let exit = Some(CommandExit { command: self.shown_command(), code: ending.code() }).filter(|exit| exit.code != 0);
+        let exit = Some(CommandExit { command: self.shown_command(), code: ending.code() })
+            .filter(|exit| exit.code != 0);
         let log = hound_engine::Log { name: LOG, exit: exit.as_ref(), baseline: None };
         Ok(self.request.engine.read_log(log, moved)?.0)
     }

@@ -29,10 +29,16 @@ pub fn overlay(venv: &Path, copy: &Path) -> io::Result<()> {
     }
     for version in fs::read_dir(venv.join("lib"))? {
         let packages = Path::new("lib").join(version?.file_name()).join("site-packages");
-        let line = format!("import site; site.addsitedir({})\n", serde_json::json!(venv.join(&packages).to_string_lossy()));
+        let line = format!(
+            "import site; site.addsitedir({})\n",
+            serde_json::json!(venv.join(&packages).to_string_lossy())
+        );
         fs::create_dir_all(copy.join(&packages))?;
         fs::write(copy.join(&packages).join("zz-hound.pth"), line)?;
     }
     link(Path::new("lib"), &copy.join("lib64"))?;
-    ["share", "etc"].iter().filter(|name| venv.join(name).is_dir()).try_for_each(|name| link(&venv.join(name), &copy.join(name)))
+    ["share", "etc"]
+        .iter()
+        .filter(|name| venv.join(name).is_dir())
+        .try_for_each(|name| link(&venv.join(name), &copy.join(name)))
 }

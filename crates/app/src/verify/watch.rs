@@ -20,7 +20,9 @@ mod linux {
     impl Watch {
         pub fn start(origin: &Path, files: &[String]) -> Self {
             Self(Inotify::init(InitFlags::IN_NONBLOCK | InitFlags::IN_CLOEXEC).ok().map(|events| {
-                let watch = |file: &String| Some((events.add_watch(&origin.join(file), AddWatchFlags::IN_OPEN).ok()?, file.clone()));
+                let watch = |file: &String| {
+                    Some((events.add_watch(&origin.join(file), AddWatchFlags::IN_OPEN).ok()?, file.clone()))
+                };
                 let files = files.iter().take(MAX_FILES).filter_map(watch).collect();
                 (events, files)
             }))

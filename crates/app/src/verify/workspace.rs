@@ -48,11 +48,13 @@ impl Workspace {
         let real = if cfg!(unix) { scratch.path().canonicalize()? } else { scratch.path().to_owned() };
         let tree = real.join("tree").join(origin.file_name().unwrap_or("checkout".as_ref()));
         let list = |flags: &[&str]| {
-            let paths = git(origin, &[&["ls-files", "-z", "--others", "--exclude-standard"], flags].concat())?;
+            let paths =
+                git(origin, &[&["ls-files", "-z", "--others", "--exclude-standard"], flags].concat())?;
             Ok::<_, GitError>(paths.split_terminator('\0').map(str::to_owned).collect())
         };
         let untracked = Untracked::sort(origin, list(&[])?, list(&["--ignored", "--directory"])?);
-        let mut workspace = Self { scratch, origin: origin.to_owned(), tree, untracked, has_edits: false, snapshot: None };
+        let mut workspace =
+            Self { scratch, origin: origin.to_owned(), tree, untracked, has_edits: false, snapshot: None };
         workspace.borrow(origin, &workspace.tree)?;
         if with_uncommitted {
             workspace.snapshot = workspace.commit_uncommitted()?;
@@ -64,7 +66,15 @@ impl Workspace {
     fn borrow(&self, original: &Path, copy: &Path) -> Result<(), VerifyError> {
         let fact = |args: &[&str]| git(original, &[&["rev-parse", "--path-format=absolute"], args].concat());
         fs::create_dir_all(copy)?;
-        git(copy, &["init", "--quiet", "--template=", &format!("--object-format={}", fact(&["--show-object-format"])?)])?;
+        git(
+            copy,
+            &[
+                "init",
+                "--quiet",
+                "--template=",
+                &format!("--object-format={}", fact(&["--show-object-format"])?),
+            ],
+        )?;
         fs::write(copy.join(".git/objects/info/alternates"), fact(&["--git-path", "objects"])?)?;
         let shallow = fact(&["--git-path", "shallow"])?;
         if Path::new(&shallow).is_file() {
@@ -77,10 +87,16 @@ impl Workspace {
     }
 
     fn commit_uncommitted(&mut self) -> Result<Option<Id>, VerifyError> {
-        let patch = output(&self.origin, &["diff-index", "--patch", "--binary", "--ignore-submodules=dirty", "HEAD", "--"], Stdio::null())?;
+        let patch = output(
+            &self.origin,
+            &["diff-index", "--patch", "--binary", "--ignore-submodules=dirty", "HEAD", "--"],
+            Stdio::null(),
+        )?;
         let head = git(&self.origin, &["rev-parse", "HEAD"])?;
         self.has_edits = !patch.is_empty();
-        if (patch.is_empty() && self.untracked.work.is_empty()) || self.check_out(&Version::of(&head), &[])?.is_err() {
+        if (patch.is_empty() && self.untracked.work.is_empty())
+            || self.check_out(&Version::of(&head), &[])?.is_err()
+        {
             return Ok(None);
         }
         if !patch.is_empty() {
@@ -96,9 +112,16 @@ impl Workspace {
     }
 
     /// A commit of `commit` with the patch applied. The inner error says why it does not apply.
-    pub fn patched(&self, commit: &str, patch: &[u8], flags: &[&str]) -> Result<Result<Id, String>, VerifyError> {
+    pub fn patched(
+        &self,
+        commit: &str,
+        patch: &[u8],
+        flags: &[&str],
+    ) -> Result<Result<Id, String>, VerifyError> {
         git(&self.tree, &["read-tree", self.id(commit)])?;
-        let apply = [&["apply", "--cached", "--whitespace=nowarn", "--ignore-whitespace", "--recount"], flags].concat();
+        let apply =
+            [&["apply", "--cached", "--whitespace=nowarn", "--ignore-whitespace", "--recount"], flags]
+                .concat();
         let patched = match self.git_with(&self.tree, &apply, patch) {
             Ok(()) => Ok(self.commit_index(self.id(commit))?),
             Err(VerifyError::Git(GitError::Unreadable(why))) => Err(why),
@@ -112,7 +135,10 @@ impl Workspace {
     fn commit_index(&self, parent: &str) -> Result<Id, VerifyError> {
         let tree = git(&self.tree, &["write-tree"])?;
         let commit = ["commit-tree", "--no-gpg-sign", "-p", parent, "-m", "Uncommitted changes", &tree];
-        Ok(git(&self.tree, &[&["-c", "user.name=Hound", "-c", "user.email=hound@localhost"], &commit[..]].concat())?)
+        Ok(git(
+            &self.tree,
+            &[&["-c", "user.name=Hound", "-c", "user.email=hound@localhost"], &commit[..]].concat(),
+        )?)
     }
 
     pub fn has_uncommitted(&self) -> bool {
@@ -154,18 +180,37 @@ impl Workspace {
     }
 
     /// Also for each submodule that the user has checked out.
-    fn switch(&self, original: &Path, copy: &Path, commit: &str, kept: &[String]) -> Result<Result<(), String>, VerifyError> {
+    fn switch(
+        &self,
+        original: &Path,
+        copy: &Path,
+        commit: &str,
+        kept: &[String],
+    ) -> Result<Result<(), String>, VerifyError> {
         // A checkout may report success although files are missing.
         if git(copy, &["rev-list", "--objects", "--no-walk", "--quiet", commit, "--"]).is_err() {
-            return Ok(Err("this shallow or partial clone lacks its files, which Hound does not fetch".to_owned()));
+            return Ok(Err(
+                "this shallow or partial clone lacks its files, which Hound does not fetch".to_owned()
+            ));
         }
-        let clean: Vec<_> = ["clean", "-ffdxq"].into_iter().chain(kept.iter().flat_map(|pattern| ["-e", pattern])).collect();
-        let switch = || git(copy, &["checkout", "--quiet", "--force", "--detach", commit, "--"]).and_then(|_| git(copy, &clean));
-        if let Err(error) = switch().or_else(|error| unlock(copy).map_err(|_| error).and_then(|()| switch())) {
+        let clean: Vec<_> =
+            ["clean", "-ffdxq"].into_iter().chain(kept.iter().flat_map(|pattern| ["-e", pattern])).collect();
+        let switch = || {
+            git(copy, &["checkout", "--quiet", "--force", "--detach", commit, "--"])
+                .and_then(|_| git(copy, &clean))
+        };
+        if let Err(error) = switch().or_else(|error| unlock(copy).map_err(|_| error).and_then(|()| switch()))
+        {
             return Ok(Err(error.to_string()));
         }
-        let entries = if copy.join(".gitmodules").is_file() { git(copy, &["ls-files", "--stage", "-z"])? } else { String::new() };
-        for (about, path) in entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t')) {
+        let entries = if copy.join(".gitmodules").is_file() {
+            git(copy, &["ls-files", "--stage", "-z"])?
+        } else {
+            String::new()
+        };
+        for (about, path) in
+            entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'))
+        {
             let (original, copy) = (original.join(path), copy.join(path));
             if !original.join(".git").exists() {
                 continue;
@@ -173,7 +218,9 @@ impl Workspace {
             if !copy.join(".git").exists() {
                 self.borrow(&original, &copy)?;
             }
-            if let Err(why) = self.switch(&original, &copy, about.split(' ').next().unwrap_or_default(), kept)? {
+            if let Err(why) =
+                self.switch(&original, &copy, about.split(' ').next().unwrap_or_default(), kept)?
+            {
                 return Ok(Err(format!("the submodule {path}: {why}")));
             }
         }

@@ -87,9 +87,16 @@ impl<'a> Touch<'a> {
 
     /// The code that it adds or removes, and the names of the definitions around that.
     pub fn code(&self, path: &str) -> Vec<&'a str> {
-        let sides = self.hunks.iter().flat_map(|hunk| [(&*self.edit.old, hunk.old.clone()), (&*self.edit.new, hunk.new.clone())]);
+        let sides = self
+            .hunks
+            .iter()
+            .flat_map(|hunk| [(&*self.edit.old, hunk.old.clone()), (&*self.edit.new, hunk.new.clone())]);
         let of_side = |(text, lines): (&'a Text, std::ops::Range<u32>)| {
-            let around = text.definitions().iter().filter(|it| it.lines.contains(&lines.start)).map(|it| it.name.as_str());
+            let around = text
+                .definitions()
+                .iter()
+                .filter(|it| it.lines.contains(&lines.start))
+                .map(|it| it.name.as_str());
             around.collect::<Vec<_>>().into_iter().chain(code_lines(path, text, lines))
         };
         sides.flat_map(of_side).collect()
@@ -98,7 +105,10 @@ impl<'a> Touch<'a> {
     /// Where its first change to code is now.
     pub fn first_line(&self) -> Option<u32> {
         let forward = hunks(&self.now.content, &self.edit.new.content);
-        Some(trace_back(&forward, self.hunks.first()?.new.start).unwrap_or_else(|rewritten| rewritten.old.start))
+        Some(
+            trace_back(&forward, self.hunks.first()?.new.start)
+                .unwrap_or_else(|rewritten| rewritten.old.start),
+        )
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,7 +151,11 @@ impl<'a> Touch<'a> {
 }
 
 /// Without comments and docstrings, which break nothing. A doctest does.
-fn code_lines<'a>(path: &str, text: &'a Text, lines: std::ops::Range<u32>) -> impl Iterator<Item = &'a str> + use<'a> {
+fn code_lines<'a>(
+    path: &str,
+    text: &'a Text,
+    lines: std::ops::Range<u32>,
+) -> impl Iterator<Item = &'a str> + use<'a> {
     let prose = if extension(path) == "py" && !lines.is_empty() { text.docstrings() } else { &[] };
     let is_code = move |&(number, line): &(u32, &str)| {
         let is_prose = prose.iter().any(|docstring| docstring.contains(&number));

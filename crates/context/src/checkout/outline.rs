@@ -54,7 +54,8 @@ pub fn docstrings(text: &str) -> Vec<RangeInclusive<u32>> {
     let (mut found, mut open, mut previous) = (Vec::new(), None, ":");
     for (number, line) in (1..).zip(text.lines().map(str::trim)) {
         let quotes = line.matches("\"\"\"").count() + line.matches("'''").count();
-        let stands_alone = line.trim_start_matches(['r', 'u']).starts_with(['"', '\'']) && !previous.ends_with(['(', ',', '[', '=', '\\']);
+        let stands_alone = line.trim_start_matches(['r', 'u']).starts_with(['"', '\''])
+            && !previous.ends_with(['(', ',', '[', '=', '\\']);
         let (start, is_prose) = open.unwrap_or((number, stands_alone));
         let is_prose = is_prose && !line.starts_with(">>>");
         let is_inside = open.is_some() != (quotes % 2 == 1);

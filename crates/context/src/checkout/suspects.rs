@@ -22,6 +22,8 @@ const MAX_REASONS: usize = 4;
 /// A suspect is sure if it has a direct link and this many times the score of the next, or is alone with this score.
 const SURE_MARGIN: f64 = 1.6;
 const SURE_SCORE: f64 = 4.0;
+/// The margin for one that merely changed a file that the failure involves.
+const UNLINKED_MARGIN: f64 = 2.5;
 
 pub struct SuspectSearch<'a> {
     pub snapshot: &'a Snapshot,
@@ -47,7 +49,9 @@ impl SuspectSearch<'_> {
         }
         let (code, likeness) = self.in_code();
         let (mut ranked, mut superseded) = (Vec::new(), false);
-        for (((step, mut evidence), code), likeness) in self.history.steps.iter().zip(found).zip(&code).zip(likeness) {
+        for (((step, mut evidence), code), likeness) in
+            self.history.steps.iter().zip(found).zip(&code).zip(likeness)
+        {
             for it in evidence.iter_mut().filter(|it| it.introduces && superseded) {
                 it.weight = it.weight.min(weight::SUPERSEDED);
             }
@@ -63,12 +67,22 @@ impl SuspectSearch<'_> {
             }
         }
         ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
+        tracing::debug!(ranked = ?ranked.iter().take(MAX_SUSPECTS).map(|it| (it.weight, it.score.round())).collect::<Vec<_>>(), "suspects");
         let is_sure = match &ranked[..] {
-            _ if !self.is_confirmed && ranked.first().is_none_or(|first| first.weight < weight::FAILING_LINE) => false,
-            [only] => only.weight >= weight::DIRECT || (only.score >= SURE_SCORE && self.history.base.source != BaseSource::RecentCommits),
+            _ if !self.is_confirmed
+                && ranked.first().is_none_or(|first| first.weight < weight::FAILING_LINE) =>
+            {
+                false
+            }
+            [only] => {
+                only.weight >= weight::DIRECT
+                    || (only.score >= SURE_SCORE && self.history.base.source != BaseSource::RecentCommits)
+            }
             [first, second, ..] => {
                 let is_linked = first.weight >= weight::DIRECT && first.weight >= second.weight;
-                is_linked && first.score >= SURE_MARGIN * second.score
+                let stands_out = first.weight >= second.weight
+                    && first.score >= SURE_SCORE.max(UNLINKED_MARGIN * second.score);
+                (is_linked && first.score >= SURE_MARGIN * second.score) || (stands_out && first.weight > 0)
             }
             [] => false,
         };
@@ -86,27 +100,49 @@ impl SuspectSearch<'_> {
     /// For each step: its likeliest change to code that could have a part in the failure, and how alike its words are.
     fn in_code(&self) -> (Vec<Option<(String, u32)>>, Vec<Likeness>) {
         let runs = matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash | Kind::Timeout);
-        let is_kin = |path: &str| Language::of(path).is_some() && self.places.iter().any(|place| Language::of(&place.path) == Language::of(path));
+        let is_kin = |path: &str| {
+            Language::of(path).is_some()
+                && self.places.iter().any(|place| Language::of(&place.path) == Language::of(path))
+        };
         let is_relevant = |path: &str| {
-            let is_aside = is_test_file(path) || ["docs/", "doc/", "examples/", "benches/", "dist/"].iter().any(|folder| path.starts_with(folder));
-            self.places.iter().any(|place| place.path == path) || (runs && is_kin(path) && !is_aside && !is_manifest(path))
+            let is_aside = is_test_file(path)
+                || ["docs/", "doc/", "examples/", "benches/", "dist/"]
+                    .iter()
+                    .any(|folder| path.starts_with(folder));
+            self.places.iter().any(|place| place.path == path)
+                || (runs && is_kin(path) && !is_aside && !is_manifest(path))
         };
         let of_step = |step: &Step| {
             let mut files = Vec::new();
             for file in step.files.iter().filter(|file| self.counts(step) && is_relevant(&file.change.path)) {
                 let path = &file.change.path;
-                let Some((edit, now)) = self.history.edit(self.snapshot, file).zip(self.snapshot.text(path)) else { continue };
+                let Some((edit, now)) = self.history.edit(self.snapshot, file).zip(self.snapshot.text(path))
+                else {
+                    continue;
+                };
                 let touch = Touch::new(path, edit, &now, self.is_about_layout());
                 // A release changes only the number.
-                let code: Vec<_> = touch.code(path).into_iter().filter(|line| !line.to_lowercase().contains("version")).collect();
-                let terms: BTreeSet<_> = code.iter().copied().chain([file_name(path)]).flat_map(terms).collect();
-                files.extend(touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)));
+                let code: Vec<_> = touch
+                    .code(path)
+                    .into_iter()
+                    .filter(|line| !line.to_lowercase().contains("version"))
+                    .collect();
+                let terms: BTreeSet<_> =
+                    code.iter().copied().chain([file_name(path)]).flat_map(terms).collect();
+                files.extend(
+                    touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)),
+                );
             }
             let alone: Vec<_> = files.iter().map(|(_, terms)| terms.clone()).collect();
             let scores = self.vocabulary.likeness(&alone);
-            let best = (0..files.len()).max_by(|&one, &other| scores[one].score.total_cmp(&scores[other].score));
-            let message = step.commit.iter().filter(|_| best.is_some()).flat_map(|commit| terms(&commit.summary));
-            (best.map(|at| files[at].0.clone()), alone.into_iter().flatten().chain(message).collect::<BTreeSet<_>>())
+            let best =
+                (0..files.len()).max_by(|&one, &other| scores[one].score.total_cmp(&scores[other].score));
+            let message =
+                step.commit.iter().filter(|_| best.is_some()).flat_map(|commit| terms(&commit.summary));
+            (
+                best.map(|at| files[at].0.clone()),
+                alone.into_iter().flatten().chain(message).collect::<BTreeSet<_>>(),
+            )
         };
         let (places, terms): (Vec<_>, Vec<_>) = self.history.steps.iter().map(of_step).unzip();
         (places, self.vocabulary.likeness(&terms))
@@ -284,14 +320,24 @@ struct Ranked {
 
 impl Ranked {
     /// `evidence` has the strongest first, and `code` is the commit's change that is most like the failure.
-    fn new(step: &Step, mut evidence: Vec<CommitLink>, code: Option<&(String, u32)>, likeness: Likeness) -> Self {
+    fn new(
+        step: &Step,
+        mut evidence: Vec<CommitLink>,
+        code: Option<&(String, u32)>,
+        likeness: Likeness,
+    ) -> Self {
         let weight = evidence.first().map_or(0, |it| it.weight);
         // Any code that the test reaches may be innocent, but hardly the very line or name that the error is about.
         let by_link = f64::from(weight) / 12.0 + f64::from(weight.saturating_sub(weight::CALLED)) * 0.6;
         if let Some((path, line)) = code {
             let words: Vec<_> = likeness.words.iter().map(|word| format!("`{word}`")).collect();
-            let shared = if words.is_empty() { String::new() } else { format!(", and has {} in common with the failure", words.join(", ")) };
-            let link = CommitLink::new(weight::FILE, format!("changed {path}:{line}{shared}")).at(path, *line);
+            let shared = if words.is_empty() {
+                String::new()
+            } else {
+                format!(", and has {} in common with the failure", words.join(", "))
+            };
+            let link =
+                CommitLink::new(weight::FILE, format!("changed {path}:{line}{shared}")).at(path, *line);
             match weight {
                 _ if words.is_empty() && weight > 0 => {}
                 ..weight::FILE => evidence.insert(0, link),

@@ -97,6 +97,8 @@ const KEYS: &[Key] = &[
     key("delivery.timeout_seconds", Number(0.1, 60.0), TrustedOnly),
     key("observability.prometheus_url", Text, TrustedOnly),
     key("observability.prometheus_token", Secret, TrustedOnly),
+    key("observability.prometheus_tenant", Text, TrustedOnly),
+    key("observability.tempo_tenant", Text, TrustedOnly),
     key("observability.tempo_url", Text, TrustedOnly),
     key("observability.tempo_token", Secret, TrustedOnly),
     key("observability.window_minutes", Number(1.0, 120.0), TrustedOnly),

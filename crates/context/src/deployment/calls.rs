@@ -163,6 +163,9 @@ fn get(server: &Server, path: &str, timeout: Duration) -> Answer {
     if let Some(token) = &server.token {
         request = request.header("Authorization", format!("Bearer {}", token.trim()));
     }
+    if let Some(tenant) = &server.tenant {
+        request = request.header("X-Scope-OrgID", tenant);
+    }
     let reply = request.reply_bytes(MAX_ANSWER_BYTES).send().map_err(|error| match error {
         HttpError::TimedOut { .. } => Fault::TimedOut,
         error => Fault::failed(error.to_string()),

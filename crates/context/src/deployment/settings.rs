@@ -22,6 +22,8 @@ pub struct SettingsError {
 pub(super) struct Server {
     pub url: Url,
     pub token: Option<String>,
+    /// For `X-Scope-OrgID`, which a multi-tenant Tempo or Mimir needs.
+    pub tenant: Option<String>,
 }
 
 pub struct Settings {
@@ -40,10 +42,12 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(config: &Config) -> Result<Self, SettingsError> {
-        let server = |url: [&'static str; 2], token: [&'static str; 2]| {
+        let server = |url: [&'static str; 2], token: [&'static str; 2], tenant: [&'static str; 2]| {
             let Some((setting, text)) = config.first_of(&url) else { return Ok(None) };
-            let url = Url::parse(&text).map_err(|cause| SettingsError { setting, cause })?;
-            Ok(Some(Server { url, token: config.first_of(&token).map(|(_, token)| token) }))
+            let url = Url::parse_internal(&text).map_err(|cause| SettingsError { setting, cause })?;
+            let [token, tenant] =
+                [token, tenant].map(|names| config.first_of(&names).map(|(_, value)| value));
+            Ok(Some(Server { url, token, tenant }))
         };
         let minutes = config.number("observability.window_minutes").unwrap_or(WINDOW_MINUTES);
         Ok(Self {
@@ -52,11 +56,13 @@ impl Settings {
             prometheus: server(
                 ["observability.prometheus_url", "PROMETHEUS_URL"],
                 ["observability.prometheus_token", "PROMETHEUS_TOKEN"],
+                ["observability.prometheus_tenant", "PROMETHEUS_TENANT"],
             )?,
             queries: config.entries("observability.queries.*"),
             tempo: server(
                 ["observability.tempo_url", "TEMPO_URL"],
                 ["observability.tempo_token", "TEMPO_TOKEN"],
+                ["observability.tempo_tenant", "TEMPO_TENANT"],
             )?,
             timeout: Duration::from_secs_f64(
                 config.number("observability.timeout_seconds").unwrap_or(TIMEOUT_SECONDS),

@@ -1,5 +1,7 @@
 //! Requests with the token, repeated only where that cannot do anything twice.
 
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
@@ -31,12 +33,49 @@ const MAX_MESSAGE_CHARS: usize = 300;
 pub struct Client {
     pub(super) settings: Settings,
     timeout: Duration,
+    patience: Duration,
+    on_wait: Option<fn(Duration)>,
+    /// The names of GitHub's workflows, by their ids.
+    pub(super) workflows: Arc<Mutex<HashMap<u64, Option<String>>>>,
 }
 
 impl Client {
     /// Sends nothing. Neither a token nor a repository is needed yet.
     pub fn new(forge: Forge, config: &Config) -> Result<Self, SettingsError> {
-        Ok(Self { settings: Settings::read(forge, config)?, timeout: DEFAULT_TIMEOUT })
+        Settings::read(forge, config).map(Self::with_settings)
+    }
+
+    pub(super) fn with_settings(settings: Settings) -> Self {
+        Self {
+            settings,
+            timeout: DEFAULT_TIMEOUT,
+            patience: MAX_WAIT,
+            on_wait: None,
+            workflows: Arc::default(),
+        }
+    }
+
+    /// Lets a read wait this long for a rate limit to end. `on_wait` hears of each wait.
+    pub fn with_patience(self, patience: Duration, on_wait: fn(Duration)) -> Self {
+        Self { patience, on_wait: Some(on_wait), ..self }
+    }
+
+    /// [`persist`], with this client's patience.
+    pub(super) fn persist<T>(
+        &self,
+        repeatable: impl Fn(&ForgeError) -> bool,
+        mut attempt: impl FnMut() -> Result<T, ForgeError>,
+    ) -> Result<T, ForgeError> {
+        let tell = |error: &ForgeError| match (error, self.on_wait) {
+            (ForgeError::RateLimited { wait, .. }, Some(on_wait)) if *wait <= self.patience => on_wait(*wait),
+            _ => {}
+        };
+        persist_for(self.patience, repeatable, || attempt().inspect_err(tell))
+    }
+
+    /// To be masked wherever it appears.
+    pub fn token(&self) -> Option<&str> {
+        self.settings.token.as_deref()
     }
 
     /// For the repository that the first of these variables names, whatever repository takes the tickets.
@@ -122,7 +161,7 @@ impl Client {
     /// For a request that does no harm twice.
     pub(super) fn repeatable(&self, method: &'static str, path: &str) -> Result<Reply, ForgeError> {
         let request = self.request(method, path, self.timeout)?;
-        persist(ForgeError::is_passing, || self.exchange(&request))
+        self.persist(ForgeError::is_passing, || self.exchange(&request))
     }
 
     pub(super) fn request(
@@ -140,8 +179,8 @@ impl Client {
                 .header("X-GitHub-Api-Version", "2022-11-28");
         }
         Ok(match (&self.settings.token, self.forge()) {
-            (Some(token), Forge::GitHub) => request.header("Authorization", format!("Bearer {token}")),
-            (Some(token), Forge::GitLab) => request.header("PRIVATE-TOKEN", token),
+            (Some(token), Forge::GitLab) if !self.settings.is_oauth => request.header("PRIVATE-TOKEN", token),
+            (Some(token), _) => request.header("Authorization", format!("Bearer {token}")),
             (None, _) => request,
         })
     }
@@ -183,9 +222,17 @@ impl Client {
 /// Waits out short rate limits, and tries again after the errors that `repeatable` allows.
 pub fn persist<T>(
     repeatable: impl Fn(&ForgeError) -> bool,
+    attempt: impl FnMut() -> Result<T, ForgeError>,
+) -> Result<T, ForgeError> {
+    persist_for(MAX_WAIT, repeatable, attempt)
+}
+
+fn persist_for<T>(
+    mut patience: Duration,
+    repeatable: impl Fn(&ForgeError) -> bool,
     mut attempt: impl FnMut() -> Result<T, ForgeError>,
 ) -> Result<T, ForgeError> {
-    let (mut pauses, mut waits, mut patience) = (PAUSES.into_iter(), 0..MAX_WAITS, MAX_WAIT);
+    let (mut pauses, mut waits) = (PAUSES.into_iter(), 0..MAX_WAITS);
     loop {
         let error = match attempt() {
             Ok(value) => return Ok(value),

@@ -3,13 +3,15 @@
 use std::io::Read;
 use std::time::Duration;
 
-use super::client::persist;
 use super::{Client, Forge, ForgeError, Job, JobState};
 use crate::http::{Download, HttpError, Request, Url};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_LOG_BYTES: u64 = 4 << 30;
 const MAX_REDIRECTS: usize = 5;
+/// With the pauses between them, a minute and a half.
+const OWN_LOG_TRIES: u64 = 21;
+const MAX_AWAITED_BYTES: u64 = 32 << 20;
 
 impl Client {
     pub fn log(&self, job: &Job) -> Result<impl Read + Send + use<>, ForgeError> {
@@ -23,11 +25,28 @@ impl Client {
             ForgeError::Http(HttpError::TimedOut { .. }) => false,
             _ => error.is_passing() || may_be_late && error.status() == Some(404),
         };
-        persist(repeatable, || self.follow(&path)).map(|download| download.body)
+        self.persist(repeatable, || self.follow(&path)).map(|download| download.body)
+    }
+
+    /// The log of the GitLab job that Hound runs in, from its `after_script`. The runner uploads about once a minute,
+    /// so this waits until the log reaches that far. False if it never did.
+    pub fn await_own_log(&self, job: &Job) -> bool {
+        let has_arrived = || {
+            let mut log = Vec::new();
+            let has = |log: &[u8], text: &str| memchr::memmem::find(log, text.as_bytes()).is_some();
+            let is_read = self
+                .log(job)
+                .is_ok_and(|stream| stream.take(MAX_AWAITED_BYTES).read_to_end(&mut log).is_ok());
+            !is_read || !has(&log, "section_start:") || has(&log, ":after_script")
+        };
+        (0..OWN_LOG_TRIES).any(|tried| {
+            std::thread::sleep(Duration::from_secs(tried.min(5)));
+            has_arrived()
+        })
     }
 
     /// Only the first request has the token. The storage that it leads to needs none.
-    fn follow(&self, path: &str) -> Result<Download, ForgeError> {
+    pub(super) fn follow(&self, path: &str) -> Result<Download, ForgeError> {
         let (mut request, mut url) = (self.request("GET", path, TIMEOUT)?, self.settings.api.clone());
         for _ in 0..=MAX_REDIRECTS {
             let answer = request.reply_bytes(MAX_LOG_BYTES).open()?;

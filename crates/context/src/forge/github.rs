@@ -1,6 +1,7 @@
 //! Workflow runs and their jobs on GitHub.
 
 use hound_model::Kind;
+use hound_util::sync::lock;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -45,9 +46,16 @@ pub fn run(client: &Client, target: Target) -> Result<CiRun, ForgeError> {
         + &attempt.map(|attempt| format!("/attempts/{attempt}")).unwrap_or_default();
     let run: Value = client.get(&client.in_repository(&path)?)?;
     let jobs = only.map_or_else(|| jobs(client, &path), |job| Ok(vec![job]))?;
-    let CiJob { run: context, from_fork, target_branch, .. } = CiJob::of_workflow_run(&run);
-    Ok(CiRun {
-        id,
+    Ok(CiRun { id, jobs, ..described(client, &run) })
+}
+
+/// A run as the API gives it, without its jobs.
+pub fn described(client: &Client, run: &Value) -> CiRun {
+    let CiJob { run: mut context, from_fork, target_branch, event, .. } = CiJob::of_workflow_run(run);
+    context.workflow = workflow_name(client, run).unwrap_or(context.workflow);
+    CiRun {
+        id: run["id"].as_u64().unwrap_or_default(),
+        event,
         state: state(run["conclusion"].as_str()),
         reason: match context.conclusion.as_str() {
             "startup_failure" => Some("its workflow could not start".to_owned()),
@@ -57,15 +65,30 @@ pub fn run(client: &Client, target: Target) -> Result<CiRun, ForgeError> {
         context,
         target_branch,
         from_fork,
-        jobs,
+        jobs: Vec::new(),
         created_at: run["created_at"].as_str().map(str::to_owned),
         workflow_id: run["workflow_id"].as_u64(),
-    })
+    }
+}
+
+/// A run's `name` is its `run-name`, which may differ each time.
+fn workflow_name(client: &Client, run: &Value) -> Option<String> {
+    let id = run["workflow_id"].as_u64().filter(|_| run["path"].is_string())?;
+    let ask = || {
+        let workflow: Value =
+            client.get(&client.in_repository(&format!("/actions/workflows/{id}")).ok()?).ok()?;
+        workflow["name"].as_str().map(str::to_owned)
+    };
+    lock(&client.workflows).entry(id).or_insert_with(ask).clone()
 }
 
 /// `run` is the path of a run or of one attempt at it.
 pub fn jobs(client: &Client, run: &str) -> Result<Vec<Job>, ForgeError> {
-    let listed = client.list::<ListedJob>(&client.in_repository(&format!("{run}/jobs"))?).within("jobs");
+    list_jobs(client, &format!("{run}/jobs"))
+}
+
+pub fn list_jobs(client: &Client, path: &str) -> Result<Vec<Job>, ForgeError> {
+    let listed = client.list::<ListedJob>(&client.in_repository(path)?).within("jobs");
     listed.map(|job| job.map(Job::from)).collect()
 }
 
@@ -111,7 +134,7 @@ fn kind_of(annotation: &str) -> Kind {
     }
 }
 
-fn state(conclusion: Option<&str>) -> JobState {
+pub fn state(conclusion: Option<&str>) -> JobState {
     match conclusion {
         None | Some("action_required") => JobState::Unfinished,
         Some("success") => JobState::Passed,
@@ -147,6 +170,7 @@ impl From<ListedJob> for Job {
                 .then(|| Reason { kind: Kind::Timeout, text: "it ended as `timed_out`".to_owned() }),
             failed_steps,
             stopped_step,
+            archive_bytes: None,
             started_at: job.started_at.and_then(|time| time.parse().ok()),
             ended_at: job.completed_at.and_then(|time| time.parse().ok()),
         }

@@ -12,7 +12,7 @@ use crate::http::encode;
 const CHILD_LEVELS: usize = 2;
 
 #[derive(Deserialize)]
-struct Pipeline {
+pub struct Pipeline {
     id: u64,
     project_id: Option<u64>,
     #[serde(default)]
@@ -25,6 +25,8 @@ struct Pipeline {
     web_url: Option<String>,
     created_at: Option<String>,
     yaml_errors: Option<String>,
+    #[serde(default)]
+    source: String,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +38,9 @@ struct ListedJob {
     allow_failure: Option<bool>,
     failure_reason: Option<String>,
     pipeline: Option<Pipeline>,
+    started_at: Option<String>,
+    finished_at: Option<String>,
+    artifacts_file: Option<serde_json::Value>,
     /// Only for a trigger job.
     downstream_pipeline: Option<Pipeline>,
 }
@@ -65,41 +70,61 @@ pub fn run(client: &Client, target: Target) -> Result<CiRun, ForgeError> {
     // A pipeline that runs in the fork has a number that means nothing, or something else, there.
     let is_own =
         |it: &MergeRequest| it.source_project_id.is_some() && it.source_project_id == it.target_project_id;
-    Ok(CiRun {
-        id,
-        // A manual job is optional, but a pipeline is `manual` only while it waits for one.
-        state: if pipeline.status == "manual" { JobState::Unfinished } else { state(&pipeline.status) },
+    let mut run = CiRun {
         from_fork: number.is_some() && !request.as_ref().is_some_and(is_own),
         target_branch: request.as_ref().map(|request| request.target_branch.clone()),
         jobs: only.map_or_else(|| jobs(client, id), |job| Ok(vec![job]))?,
-        context: RunContext {
-            provider: GITLAB.to_owned(),
-            run_id: id.to_string(),
-            run_url: pipeline.web_url.unwrap_or_default(),
-            workflow: pipeline.name.unwrap_or_default(),
-            branch: request.map_or(pipeline.reference, |request| request.source_branch),
-            head_sha: pipeline.sha.clone(),
-            commit_sha: pipeline.sha,
-            conclusion: pipeline.status,
-            pr_number: number.map(|number| number.to_string()).unwrap_or_default(),
-            ..RunContext::default()
-        },
-        reason: pipeline.yaml_errors,
-        created_at: pipeline.created_at,
-        workflow_id: None,
-    })
+        ..CiRun::from(pipeline)
+    };
+    run.context.branch = request.map_or(run.context.branch, |request| request.source_branch);
+    Ok(run)
+}
+
+/// Without its jobs, and without what only its merge request knows.
+impl From<Pipeline> for CiRun {
+    fn from(pipeline: Pipeline) -> Self {
+        let number = merge_request_of(&pipeline.reference);
+        Self {
+            id: pipeline.id,
+            // A manual job is optional, but a pipeline is `manual` only while it waits for one.
+            state: if pipeline.status == "manual" { JobState::Unfinished } else { state(&pipeline.status) },
+            from_fork: number.is_some(),
+            target_branch: None,
+            jobs: Vec::new(),
+            context: RunContext {
+                provider: GITLAB.to_owned(),
+                run_id: pipeline.id.to_string(),
+                run_url: pipeline.web_url.unwrap_or_default(),
+                workflow: pipeline.name.unwrap_or_default(),
+                branch: pipeline.reference,
+                head_sha: pipeline.sha.clone(),
+                commit_sha: pipeline.sha,
+                conclusion: pipeline.status,
+                pr_number: number.map(|number| number.to_string()).unwrap_or_default(),
+                ..RunContext::default()
+            },
+            reason: pipeline.yaml_errors,
+            created_at: pipeline.created_at,
+            workflow_id: None,
+            event: pipeline.source,
+        }
+    }
 }
 
 /// Those of child pipelines too, as `trigger job / job`.
 pub fn jobs(client: &Client, pipeline: u64) -> Result<Vec<Job>, ForgeError> {
-    jobs_below(client, pipeline, CHILD_LEVELS)
+    jobs_below(client, pipeline, CHILD_LEVELS, "jobs")
 }
 
-fn jobs_below(client: &Client, pipeline: u64, levels: usize) -> Result<Vec<Job>, ForgeError> {
+pub fn jobs_with_retried(client: &Client, pipeline: u64) -> Result<Vec<Job>, ForgeError> {
+    jobs_below(client, pipeline, CHILD_LEVELS, "jobs?include_retried=true")
+}
+
+fn jobs_below(client: &Client, pipeline: u64, levels: usize, which: &str) -> Result<Vec<Job>, ForgeError> {
     let list = |what: &str| -> Result<Vec<ListedJob>, ForgeError> {
         client.list(&client.in_repository(&format!("/pipelines/{pipeline}/{what}"))?).collect()
     };
-    let mut jobs: Vec<_> = list("jobs")?.into_iter().map(Job::from).collect();
+    let mut jobs: Vec<_> = list(which)?.into_iter().map(Job::from).collect();
     jobs.sort_by_key(|job| job.id);
     let triggers = match list("bridges") {
         Err(error) if error.status() == Some(404) => Vec::new(),
@@ -113,7 +138,7 @@ fn jobs_below(client: &Client, pipeline: u64, levels: usize) -> Result<Vec<Job>,
         let mut children = started
             .as_ref()
             .filter(is_child)
-            .map_or(Ok(Vec::new()), |started| jobs_below(client, started.id, levels - 1))?;
+            .map_or(Ok(Vec::new()), |started| jobs_below(client, started.id, levels - 1, which))?;
         for child in &mut children {
             child.name = format!("{} / {}", trigger.name, child.name);
             if trigger.state == JobState::Tolerated && child.state == JobState::Failed {
@@ -152,7 +177,7 @@ fn merge_request_of(reference: &str) -> Option<u64> {
     reference.strip_prefix("refs/merge-requests/")?.split('/').next()?.parse().ok()
 }
 
-fn state(status: &str) -> JobState {
+pub fn state(status: &str) -> JobState {
     match status {
         "success" => JobState::Passed,
         "failed" => JobState::Failed,
@@ -183,8 +208,9 @@ impl From<ListedJob> for Job {
                 .map(|code| Reason { kind: kind_of(&code), text: code.replace('_', " ") }),
             failed_steps: Vec::new(),
             stopped_step: None,
-            started_at: None,
-            ended_at: None,
+            started_at: job.started_at.and_then(|time| time.parse().ok()),
+            ended_at: job.finished_at.and_then(|time| time.parse().ok()),
+            archive_bytes: job.artifacts_file.and_then(|file| file["size"].as_u64()),
         }
     }
 }

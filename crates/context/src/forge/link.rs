@@ -24,10 +24,10 @@ pub enum LinkError {
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Link {
-    forge: Forge,
+    pub(super) forge: Forge,
     host: String,
     /// On GitLab, with the folder that the server may be installed in.
-    repository: String,
+    pub(super) repository: String,
     pub target: Target,
 }
 

@@ -1,5 +1,7 @@
 //! A CI run and its jobs, in words that fit both forges.
 
+use std::collections::HashSet;
+
 use hound_engine::StatedFailure;
 use hound_model::{Kind, RunContext};
 use jiff::Timestamp;
@@ -37,8 +39,11 @@ pub struct CiRun {
     pub jobs: Vec<Job>,
     /// The service's explanation of a run that never had a job.
     pub reason: Option<String>,
-    pub(super) created_at: Option<String>,
-    pub(super) workflow_id: Option<u64>,
+    pub created_at: Option<String>,
+    /// On GitLab, `None`.
+    pub workflow_id: Option<u64>,
+    /// What started it, such as `push`.
+    pub event: String,
 }
 
 #[derive(Debug, Clone)]
@@ -57,7 +62,9 @@ pub struct Job {
     pub(super) stopped_step: Option<String>,
     pub(super) runner: String,
     pub(super) started_at: Option<Timestamp>,
-    pub(super) ended_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    /// On GitLab, the size of the archive that the job keeps.
+    pub(super) archive_bytes: Option<u64>,
 }
 
 /// The service's explanation of a job that did not pass.
@@ -82,6 +89,19 @@ pub enum JobState {
     /// The job that Hound itself runs in, which the run does not wait for.
     Own,
     Unfinished,
+}
+
+impl CiRun {
+    /// When the job ended, in microseconds since 1970. Where the service gives no time, the run's start stands in.
+    pub fn time_of(&self, job: &Job) -> Option<i64> {
+        let of_run = || {
+            Some(
+                self.created_at.as_ref()?.parse::<Timestamp>().ok()?.as_microsecond()
+                    + job.attempt.unwrap_or(0).min(1000) as i64,
+            )
+        };
+        job.ended_at.map(Timestamp::as_microsecond).or_else(of_run)
+    }
 }
 
 impl Job {
@@ -164,6 +184,22 @@ impl Client {
             Forge::GitHub => github::jobs(self, &format!("/actions/runs/{run}")),
             Forge::GitLab => gitlab::jobs(self, run),
         }
+    }
+
+    /// Of every attempt at the run, oldest first. A job that was not run again is listed once.
+    pub fn jobs_of_all_attempts(&self, run: u64) -> Result<Vec<Job>, ForgeError> {
+        let mut jobs = match self.forge() {
+            Forge::GitHub => github::list_jobs(self, &format!("/actions/runs/{run}/jobs?filter=all"))?,
+            Forge::GitLab => gitlab::jobs_with_retried(self, run)?,
+        };
+        jobs.sort_by_key(|job| (job.attempt, job.id));
+        let mut seen = HashSet::new();
+        jobs.retain(|job| {
+            job.started_at.is_none()
+                || job.attempt.is_none()
+                || seen.insert((job.name.clone(), job.started_at, job.ended_at, job.conclusion.clone()))
+        });
+        Ok(jobs)
     }
 
     pub fn default_branch(&self) -> Result<String, ForgeError> {

@@ -33,6 +33,8 @@ pub(super) struct Settings {
     pub forge: Forge,
     pub api: Url,
     pub token: Option<String>,
+    /// GitLab takes such a token only as a bearer's.
+    pub is_oauth: bool,
     pub repository: Option<String>,
 }
 
@@ -78,7 +80,7 @@ impl Settings {
                 config
                     .first_of(&["github.api_base", "GH_API_BASE", "GITHUB_API_URL"])
                     .unwrap_or(("github.api_base", "https://api.github.com".to_owned())),
-                config.first_of(&["GH_TOKEN", "GITHUB_TOKEN"]),
+                config.first_of(&["HOUND_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"]),
                 config.first_of(&["github.repo", "GH_REPO", "GITHUB_REPOSITORY"]),
             ),
             Forge::GitLab => (
@@ -100,6 +102,7 @@ impl Settings {
             forge,
             api,
             token: token.map(|token| token.1),
+            is_oauth: false,
             repository: repository.map(|repository| repository.1),
         })
     }
@@ -119,7 +122,7 @@ impl Settings {
     }
 }
 
-fn api_root(forge: Forge, address: &str) -> Result<Url, UrlError> {
+pub(super) fn api_root(forge: Forge, address: &str) -> Result<Url, UrlError> {
     let url = Url::parse(address)?;
     let is_api = forge == Forge::GitHub || address.trim_end_matches('/').ends_with("/api/v4");
     if is_api { Ok(url) } else { url.join("/api/v4") }

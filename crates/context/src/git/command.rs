@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use super::{Absent, Backend, FIRST_COMMIT, GitError, Id, is_regular};
+use crate::ci::variable;
 
 /// A hook sets these for its own repository, which need not be the one that is read.
 pub const LOCATING_VARIABLES: [&str; 5] =
@@ -60,7 +61,11 @@ impl Git {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new("git");
-        command.arg("-C").arg(&self.root).args(["-c", "core.fsmonitor=false"]).args(args);
+        command.arg("-C").arg(&self.root).args(["-c", "core.fsmonitor=false"]);
+        if is_runners_checkout(&self.root) {
+            command.arg("-c").arg(format!("safe.directory={}", self.root.display()));
+        }
+        command.args(args);
         // A partial clone fetches what it lacks. Git before 2.45 knows only the second way to stop that.
         command.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", "none");
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_NO_REPLACE_OBJECTS", "1");
@@ -87,6 +92,16 @@ impl Git {
     fn one_id(&self, args: &[&str]) -> Option<Id> {
         self.run(args).ok()?.lines().next().map(str::to_owned)
     }
+}
+
+/// In a job's container the checkout has another owner. The job is there to run its code, so that is no reason to
+/// distrust it.
+fn is_runners_checkout(root: &Path) -> bool {
+    let folders = [["GITHUB_ACTIONS", "GITHUB_WORKSPACE"], ["GITLAB_CI", "CI_PROJECT_DIR"]].into_iter();
+    let mut folders = folders.filter_map(|[service, folder]| {
+        Path::new(&variable(service).and(variable(folder))?).canonicalize().ok()
+    });
+    folders.any(|folder| root.starts_with(folder))
 }
 
 impl Backend for Git {

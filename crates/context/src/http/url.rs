@@ -7,7 +7,7 @@ use ureq::http::Uri;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// HTTPS, or HTTP on loopback. Not `Display`: a webhook's path is a secret.
+/// HTTPS, or HTTP on loopback or for an internal service. Not `Display`: a webhook's path is a secret.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Url(Uri);
 
@@ -24,6 +24,15 @@ pub enum UrlError {
 
 impl Url {
     pub fn parse(text: &str) -> Result<Self, UrlError> {
+        Self::parse_with(text, Self::is_loopback)
+    }
+
+    /// For a service that the user runs: inside a cluster or a private network, it may speak plain HTTP.
+    pub fn parse_internal(text: &str) -> Result<Self, UrlError> {
+        Self::parse_with(text, |url| url.is_loopback() || url.is_internal())
+    }
+
+    fn parse_with(text: &str, may_be_plain: fn(&Self) -> bool) -> Result<Self, UrlError> {
         let uri: Uri = text.trim().parse().map_err(|_| UrlError::Malformed)?;
         if uri.authority().ok_or(UrlError::Malformed)?.as_str().contains('@') {
             return Err(UrlError::Credentials);
@@ -31,7 +40,7 @@ impl Url {
         let url = Self(uri);
         match url.0.scheme_str() {
             Some("https") => Ok(url),
-            Some("http") if url.is_loopback() => Ok(url),
+            Some("http") if may_be_plain(&url) => Ok(url),
             Some(_) => Err(UrlError::Insecure),
             None => Err(UrlError::Malformed),
         }
@@ -40,7 +49,10 @@ impl Url {
     /// Appends `/path?query`, whose variable parts have been through [`encode`]. The host cannot change.
     pub fn join(&self, path: &str) -> Result<Self, UrlError> {
         let (scheme, base) = (self.0.scheme_str().unwrap_or_default(), self.0.path().trim_end_matches('/'));
-        Self::parse(&format!("{scheme}://{}{base}/{}", self.host(), path.trim_start_matches('/')))
+        Self::parse_with(
+            &format!("{scheme}://{}{base}/{}", self.host(), path.trim_start_matches('/')),
+            |_| true,
+        )
     }
 
     /// With the port, if the URL names one.
@@ -52,6 +64,27 @@ impl Url {
         let host = self.0.host().unwrap_or_default();
         host.eq_ignore_ascii_case("localhost")
             || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+    }
+
+    /// `tempo`, `tempo.monitoring:3200`, `tempo.monitoring.svc`, or a private address.
+    fn is_internal(&self) -> bool {
+        let host = self
+            .0
+            .host()
+            .unwrap_or_default()
+            .trim_matches(['[', ']'])
+            .trim_end_matches('.')
+            .to_ascii_lowercase();
+        match host.parse() {
+            Ok(IpAddr::V4(address)) => address.is_private(),
+            Ok(IpAddr::V6(address)) => address.is_unique_local(),
+            Err(_) => match host.split('.').collect::<Vec<_>>()[..] {
+                [_] | [.., "svc" | "local" | "internal"] => true,
+                // A service and its namespace. Few namespaces are as short as a public domain's ending.
+                [_, namespace] => namespace.len() > 3 && self.0.port().is_some(),
+                _ => false,
+            },
+        }
     }
 
     pub fn uri(&self) -> &Uri {

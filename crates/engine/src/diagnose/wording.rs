@@ -45,6 +45,14 @@ pub fn of(lines: &[ExcerptLine], number: u64) -> Wording {
     let wrapped = lines.iter().skip_while(|line| line.line != number).take(3.min(below.len()));
     let wrapped = wrapped.take_while(|line| Row::new(line.text.as_bytes()).breaks_off()).count();
     let sentence: String = below.drain(..wrapped).map(|line| format!(" {line}")).collect();
+    // TAP writes a long value as a YAML block: `expected: |-`, and the value on the lines up to the next key.
+    while let Some(at) = below.iter().position(|line| has_label(line) && line.ends_with(": |-")) {
+        let is_key =
+            |line: &String| has_label(line) || line.starts_with("at: ") || line.starts_with("stack: ");
+        let length = below[at + 1..].iter().take_while(|line| !is_key(line)).count();
+        let value: Vec<_> = below.drain(at + 1..at + 1 + length).collect();
+        below[at] = format!("{}{} ", below[at].trim_end_matches("|-"), value.join(" ")).trim_end().to_owned();
+    }
     // A label may have its value on the next line.
     for at in (1..below.len()).rev() {
         if below[at - 1].ends_with(':') && has_label(&below[at - 1]) && !has_label(&below[at]) {

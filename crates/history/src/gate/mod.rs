@@ -21,7 +21,7 @@ use serde_json::{Value, json};
 
 pub use paths::RepositoryFiles;
 pub use policy::{Decision, Policy};
-pub use quarantine::Quarantine;
+pub use quarantine::{Entry as QuarantineEntry, Quarantine, SHORT_FINGERPRINT, Standing, beyond_quarantine};
 pub use report::{Citation, DefectDraft, GateReport, Reason, Summary};
 
 use crate::insights::Assessment;

@@ -7,7 +7,7 @@ use hound_model::{Kind, SHARED_DIGITS};
 use hound_util::yaml;
 use jiff::civil::Date;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::json;
 
 use super::document::{self, Invalid};
@@ -43,7 +43,7 @@ impl<'de> Visitor<'de> for Written {
         while let Some(key) = fields.next_key::<String>()? {
             match key.to_ascii_lowercase().as_str() {
                 "version" => _ = fields.next_value::<IgnoredAny>()?,
-                "quarantine" => self.0 = fields.next_value()?,
+                "quarantine" => self.0 = fields.next_value::<Option<_>>()?.unwrap_or_default(),
                 _ => return Err(A::Error::unknown_field(&key, &["version", "quarantine"])),
             }
         }
@@ -51,7 +51,7 @@ impl<'de> Visitor<'de> for Written {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
     pub test: String,
@@ -60,6 +60,7 @@ pub struct Entry {
     /// The last day, in UTC, on which it counts.
     #[serde(alias = "expiry", deserialize_with = "day")]
     pub expires: Date,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
 

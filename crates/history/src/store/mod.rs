@@ -31,6 +31,7 @@ mod spending;
 #[cfg(test)]
 mod tests;
 mod transfer;
+mod trends;
 mod variants;
 
 use std::time::Duration;
@@ -47,6 +48,7 @@ pub use recorder::Recorder;
 pub use retention::Retention;
 pub use spending::Allowance;
 pub use transfer::{Tally, TransferError};
+pub use trends::{TestFailures, Week};
 
 use db::Database;
 use error::Result;

@@ -121,6 +121,7 @@ impl FailureList {
         }
         let triage = &mut report.triage;
         triage.flaky_suspect |= judgements.iter().any(|judgement| judgement.verdict == Verdict::Flaky);
+        triage.verdict_links = run.links;
         (triage.verdict, triage.verdict_reason, triage.retry_advised) =
             (run.verdict, run.reason, run.retry_advised);
         if !each {

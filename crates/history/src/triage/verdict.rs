@@ -10,7 +10,7 @@
 //! and the rerun fails too                  new
 //! ```
 
-use hound_model::{History, Judgement, KnownTest, Origin, Outage, Seen, Subject, Verdict};
+use hound_model::{History, Judgement, KnownTest, Origin, Outage, RunLink, Seen, Subject, Verdict};
 
 use super::track_record::{Flake, STEADY_FAILURES, TrackRecord};
 
@@ -121,10 +121,13 @@ fn cited<'a>(
     runs: impl IntoIterator<Item = &'a Origin>,
     say: impl Fn(&str) -> String,
 ) -> Judgement {
-    let runs: Vec<_> = runs.into_iter().map(Origin::label).collect();
+    let (mut links, link) = (Vec::new(), |run: &Origin| RunLink { label: run.label(), url: run.url.clone() });
+    let note_link =
+        |run: &&Origin| links.extend((!run.url.is_empty() && links.len() < CITED_RUNS).then(|| link(run)));
+    let runs: Vec<_> = runs.into_iter().inspect(note_link).map(Origin::label).collect();
     let more = if runs.len() > CITED_RUNS { ", …" } else { "" };
     let list = format!("{}{more}", runs[..runs.len().min(CITED_RUNS)].join(", "));
-    Judgement { verdict, reason: say(&list), runs, retry_advised: false }
+    Judgement { verdict, reason: say(&list), runs, links, retry_advised: false }
 }
 
 fn unknown(reason: String) -> Judgement {
@@ -278,8 +281,8 @@ impl Case<'_> {
             None => Judgement {
                 verdict: Verdict::Infrastructure,
                 reason: format!("the runner or a service failed: {}", outage.summary),
-                runs: Vec::new(),
                 retry_advised: failed.len() + 1 < STEADY_FAILURES,
+                ..Judgement::default()
             },
         })
     }

@@ -145,10 +145,10 @@ impl Board {
         self.entries.iter().map(|entry| &entry.reporter).eq(other.entries.iter().map(|entry| &entry.reporter))
     }
 
-    /// Each cause of the latest commit with its jobs, most urgent first.
+    /// Each cause of the latest commit with its jobs: the change's own first, and among those the most urgent.
     pub(super) fn causes(&self) -> Vec<(&Cause, Vec<&Entry>)> {
         let mut groups: Vec<(&Cause, Vec<&Entry>)> = Vec::new();
-        let standing = |cause: &Cause| (cause.excused, cause.lines.is_empty(), cause.rank);
+        let standing = |cause: &Cause| (cause.action(), cause.lines.is_empty(), cause.rank);
         for entry in self.entries.iter().filter(|entry| entry.reporter.commit == self.commit) {
             for cause in &entry.causes {
                 let Some((shown, jobs)) =
@@ -164,7 +164,7 @@ impl Board {
                 jobs.extend(jobs.iter().all(|job| job.reporter != entry.reporter).then_some(entry));
             }
         }
-        groups.sort_by_key(|(cause, jobs)| (cause.rank, std::cmp::Reverse(jobs.len())));
+        groups.sort_by_key(|(cause, jobs)| (cause.excused, cause.rank, std::cmp::Reverse(jobs.len())));
         groups
     }
 

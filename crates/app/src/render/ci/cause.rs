@@ -1,9 +1,10 @@
 //! As much of a failure as the comment shows, and carries for the next job that rewrites it.
 
 use hound_history::gate::Reason;
-use hound_model::{Confidence, Failure, Kind, Report, Severity};
+use hound_model::{Confidence, Failure, Kind, Report, RunLink, Severity, Verdict};
 use serde::{Deserialize, Serialize};
 
+use crate::render::decision::Action;
 use crate::render::escape::clip;
 use crate::render::excerpt::{self, statement};
 use crate::render::{advice, change, some_of};
@@ -26,6 +27,11 @@ pub struct Cause {
     pub statement: String,
     /// The verdict does not blame the change.
     pub excused: bool,
+    /// `None` in a comment of the first release.
+    pub action: Option<Action>,
+    /// The runs behind the verdict.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<RunLink>,
     pub doubtful: bool,
     pub lines: Vec<String>,
     /// Labels with sentences.
@@ -56,19 +62,33 @@ pub fn causes(report: &Report) -> Vec<Cause> {
     main.remarks.extend(labelled([
         ("Since it was green", change::lead(report).map(str::to_owned)),
         ("Verdict", verdict),
+        ("Quarantine", crate::render::history::quarantine(report)),
         ("Retry", triage.retry_advised.then(|| "a plain rerun is likely to pass".to_owned())),
-        (if change::standing(report) == "candidate" { "Candidate" } else { "Suspect" }, report.context.suspects.first().map(change::suspect)),
+        (change::title(report), change::first_suspect(report)),
     ]));
     main.quotes.extend(labelled([("Owners", Some(report.context.owners.join(" ")))]));
-    (main.excused, main.doubtful) =
-        (triage.verdict.excuses(), report.root_cause.confidence == Confidence::Low);
+    let action = Action::of(report);
+    (main.excused, main.doubtful) = (action.is_excused(), report.root_cause.confidence == Confidence::Low);
+    (main.action, main.links) = (Some(action), triage.verdict_links.clone());
     if report.failure.kind != Kind::Cancelled {
         main.rank = triage.severity as u8;
     }
-    [main]
-        .into_iter()
-        .chain(report.failure.others_unshown().map(|other| Cause::of(other, &other.fix)))
-        .collect()
+    let other =
+        |other: &Failure| {
+            // The run's verdict is the sternest of its failures'.
+            let own = other.verdict.filter(|verdict| verdict.excuses() && !action.is_excused());
+            let action = own.map_or(action, |verdict| {
+                if verdict == Verdict::BrokenOnBase { Action::Leave } else { Action::Rerun }
+            });
+            let mut cause =
+                Cause { action: Some(action), excused: action.is_excused(), ..Cause::of(other, &other.fix) };
+            cause.remarks.extend(labelled([(
+                "Verdict",
+                other.verdict.map(|verdict| format!("`{verdict}`: {}", other.verdict_reason)),
+            )]));
+            cause
+        };
+    [main].into_iter().chain(report.failure.others_unshown().map(other)).collect()
 }
 
 impl Cause {
@@ -97,6 +117,14 @@ impl Cause {
         }
     }
 
+    pub fn action(&self) -> Action {
+        self.action.unwrap_or(if self.excused { Action::Leave } else { Action::Examine })
+    }
+
+    pub fn is_unexplained(&self) -> bool {
+        self.rank == UNEXPLAINED
+    }
+
     pub fn unexplained(why: &str) -> Self {
         Self::stated("unexplained", UNEXPLAINED, why)
     }
@@ -113,7 +141,7 @@ impl Cause {
     /// Keeps only the heading.
     pub(super) fn abridge(&mut self) {
         self.statement = clip(&self.statement, BRIEF_CHARS).into_owned();
-        (self.lines, self.remarks, self.quotes) = Default::default();
+        (self.lines, self.remarks, self.quotes, self.links) = Default::default();
     }
 }
 

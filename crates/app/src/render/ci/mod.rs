@@ -9,7 +9,7 @@ mod summary;
 use std::collections::HashMap;
 
 use hound_history::gate::{Decision, GateReport, Reason};
-use hound_model::RunStatus;
+use hound_model::{RunLink, RunStatus};
 use hound_redact::Redacted;
 
 pub use board::{Board, Entry, Reporter, RunJobs, Update};
@@ -17,8 +17,9 @@ pub use cause::{Cause, causes};
 pub use commands::annotations;
 pub use summary::summary;
 
-use super::Run;
-use super::escape::code;
+use super::decision::Action;
+use super::escape::{self, code};
+use super::{Run, count};
 
 /// All that one `hound ci` has to say.
 #[derive(Clone, Copy)]
@@ -48,4 +49,15 @@ fn job_link(name: &str, url: &str) -> String {
     let is_plain = url.bytes().all(|byte| byte.is_ascii_alphanumeric() || b":/.-_~%".contains(&byte));
     let is_link = is_plain && (url.starts_with("https://") || url.starts_with("http://"));
     if is_link { format!("[{}]({url})", code(name)) } else { code(name) }
+}
+
+fn run_links(links: &[RunLink]) -> String {
+    links.iter().map(|link| job_link(&link.label, &link.url)).collect::<Vec<_>>().join(", ")
+}
+
+/// An excused cause, which the reader may open. Inside `<code>`, nothing is a mention or a link.
+fn folded(action: Action, jobs: usize, statement: &str, body: &str) -> String {
+    let advice = if action == Action::Rerun { "Rerun" } else { "Not yours" };
+    let label = maud::html! { summary { (advice) " (" (count(jobs, "job")) "): " code { (escape::line(&escape::clip(statement, 120))) } } };
+    format!("<details>{}\n\n{body}\n</details>\n", label.into_string())
 }

@@ -1,9 +1,11 @@
-//! The job summary: each cause, most urgent first, and then the gate.
+//! The job summary: what to do, each cause with the change's own first, and then the gate.
 
 use hound_model::RunStatus;
 
 use super::{Findings, job_link};
+use crate::render::decision::{self, Action};
 use crate::render::escape::{clip, code, prose};
+use crate::render::excerpt::statement;
 use crate::render::incident::{self, RunGroup};
 use crate::render::markdown::{Page, title};
 use crate::render::{count, gate, some_of};
@@ -18,7 +20,11 @@ const NOTICE_BYTES: usize = 100;
 
 /// Empty when there is nothing to say. At most `max_bytes` long.
 pub fn summary(findings: Findings, max_bytes: usize) -> String {
-    let causes = incident::incidents(findings.runs).iter().map(|it| section(it, findings)).collect();
+    let incidents = incident::incidents(findings.runs);
+    let heading = (!incidents.is_empty())
+        .then(|| format!("# {}\n", decision::of_incidents(&incidents, findings.problems.len())));
+    let causes =
+        heading.into_iter().chain(incidents.iter().map(|incident| section(incident, findings))).collect();
     let closing = [doubts(findings), findings.gate.map(gate::markdown)];
     let mut sections: Vec<Vec<String>> = vec![causes, closing.into_iter().flatten().collect()];
     let (mut room, mut omitted) = (max_bytes.saturating_sub(NOTICE_BYTES), 0);
@@ -52,7 +58,15 @@ fn section(incident: &RunGroup, findings: Findings) -> String {
     for (other, log) in incident.others() {
         page.other(other, log, OTHER_EXCERPT_LINES);
     }
-    page.finish()
+    let (action, links) = (Action::of(report), &report.triage.verdict_links);
+    page.extend(
+        (action.is_excused() && !links.is_empty())
+            .then(|| format!("**Grounds:** {}", super::run_links(links))),
+    );
+    match action.is_excused() {
+        true => super::folded(action, incident.runs.len(), statement(&report.failure), &page.finish()),
+        false => page.finish(),
+    }
 }
 
 fn doubts(findings: Findings) -> Option<String> {
