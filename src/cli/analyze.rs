@@ -75,12 +75,9 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     console::remarks(&analyzed);
     let policy = config.redaction_policy()?.with_values(&request.secrets);
     let around = || {
-        analyzed
-            .surroundings
-            .clone()
-            .into_iter()
-            .chain(surroundings::on_disk(&analyzed.runs, &policy, true))
-            .collect()
+        let mut around = surroundings::on_disk(&analyzed.runs, &policy, true);
+        around.lines.extend(analyzed.surroundings.lines.clone());
+        around
     };
     let printed = args.format.emit(&analyzed.runs, None, around, || render::envelope(&analyzed.runs));
     analyzed.bad_inputs.iter().chain(&analyzed.internal_errors).for_each(console::error);

@@ -175,11 +175,10 @@ fn ctest() {
 
 #[test]
 #[ignore = "needs the runners"]
-fn maven() {
+fn maven_and_gradle() {
     let pom = r#"<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId><version>1</version>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
-<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies>
-<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin></plugins></build></project>"#;
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies></project>"#;
     let test = r#"package shop;
 public class CartTest {
   void note(String name) throws Exception { try (var ran = new java.io.FileWriter(System.getenv("OUT") + "/ran", true)) { ran.write(name + "\n"); } }
@@ -187,11 +186,12 @@ public class CartTest {
   @org.junit.Test public void totalTwice() throws Exception { note("good"); }
 }
 "#;
-    assert_repeats(
-        &[("pom.xml", pom), ("src/test/java/shop/CartTest.java", test)],
-        "mvn -B -q test",
-        "mvn -B -q test ",
-    );
+    let build = "apply plugin: 'java'\ndependencies { testCompile files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n";
+    let files = [("pom.xml", pom), ("build.gradle", build), ("src/test/java/shop/CartTest.java", test)];
+    // Debian's plugins and JUnit, with no network.
+    for command in ["mvn -B -o -s /etc/maven/settings-debian.xml test", "gradle --offline --no-daemon -g .gradle-home test"] {
+        assert_repeats(&files, command, command);
+    }
 }
 
 #[test]

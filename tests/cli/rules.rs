@@ -57,3 +57,12 @@ fn a_failing_example_exits_1_and_a_bad_rule_2() {
         .write("job.log", "hello\n");
     sandbox.analyze(&["job.log"]).assert_fails(2, "shop.toml:6: unknown variant `oops`");
 }
+
+#[test]
+fn a_rule_whose_repeats_multiply_is_refused() {
+    let sandbox = Sandbox::new();
+    for (pattern, code) in [("(.{0,100}){0,100}Z", 2), ("(.{1,20}){1,20}Z", 2), (r"^host ([a-z]{1,63}\.){1,10} is .{0,200}", 0)] {
+        sandbox.write("own.toml", format!("version = 1\n[[rule]]\nid = 'own.slow'\npattern = '{pattern}'\n"));
+        sandbox.run(&["rules", "list", "own", "--rules", "own.toml"]).assert_fails(code, if code == 2 { "repeats multiply" } else { "" });
+    }
+}

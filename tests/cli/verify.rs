@@ -115,10 +115,12 @@ fn assert_confirms<'a>(sandbox: &'a Sandbox, break_it: fn(Repository<'a>) -> Bro
     let case = Case::of(sandbox, &repository);
     let result = case.verify(&[], command, "confirmed");
     let runs = |it: &Value| (it["summary"].clone(), it["results"].clone());
-    let trials: Vec<_> = result["trials"].as_array().unwrap().iter().map(runs).collect();
+    let mut trials: Vec<_> = result["trials"].as_array().unwrap().iter().map(runs).collect();
+    trials.sort_by_key(|(summary, _)| summary.to_string());
+    let (fails, passes) = (["same_failure"; 2], ["passed"; 2]);
     assert_eq!(
         json!(trials),
-        json!([["Break it", ["same_failure", "same_failure"]], ["Prepare", ["passed", "passed"]]])
+        json!([["Announce it", fails], ["Break it", fails], ["Prepare", passes], ["Start the shop", passes]])
     );
     assert_eq!(result["culprit"], culprit);
 
@@ -189,7 +191,8 @@ fn a_suspect_that_is_cleared_gives_way_to_the_culprit() {
     let case = Case::of(&sandbox, &repository);
     assert_eq!(case.stored()["context"]["suspects"][0]["commit"], innocent);
     case.verify(&[], CHECK, "confirmed");
-    let expected = json!([{"commit": culprit, "summary": "Break it", "reasons": ["brought the failure in"], "confidence": "high"}]);
+    let expected = json!([{"commit": culprit, "summary": "Break it", "reasons": ["brought the failure in"], "confidence": "high",
+        "location": {"file": "state", "repo_path": "state", "line": 1, "column": null}}]);
     assert_eq!(case.stored()["context"]["suspects"], expected);
 
     let mut mistyped = sandbox.command(&["verify", case.report.to_str().unwrap(), "--", "./absent"]);
@@ -232,16 +235,12 @@ fn a_base_that_fails_alike_clears_the_change() {
 
 #[test]
 #[ignore = "needs Python 3; .ci/run runs it"]
-fn a_command_that_passes_clears_no_suspect() {
+fn a_command_that_runs_no_test_or_the_users_own_files_proves_nothing() {
     let sandbox = Sandbox::new();
     let Broken { repository, culprit, command } = Broken::python(Repository::init(&sandbox, "shop", &[]));
     let case = Case::of(&sandbox, &repository);
-    case.verify(&[], "true", "not_reproduced");
-    let result = case.verify(
-        &[],
-        &format!("cd \"$OUT/shop\" && PYTHONDONTWRITEBYTECODE=1 {command}"),
-        "not_reproduced",
-    );
+    Ran::of(case.command(&[], "true"), b"").assert_fails(2, "the test did not run");
+    let result = case.verify(&[], &format!("cd \"$OUT/shop\" && PYTHONPATH= {command}"), "inconclusive");
     assert!(result["summary"].as_str().unwrap().contains("from your checkout"), "{result}");
     assert_eq!(case.stored()["context"]["suspects"][0]["commit"], culprit);
 }
@@ -308,7 +307,7 @@ fn it_needs_a_command_a_failure_and_a_repository() {
     let sandbox = Sandbox::new();
     sandbox.write("red.log", crate::support::RED_LOG).write("green.log", crate::support::GREEN_LOG);
     let id = |log| sandbox.analyze(&[log]).json()["runs"][0]["run_id"].as_str().unwrap().to_owned();
-    sandbox.run(&["verify", &id("red.log")]).assert_fails(2, "<COMMAND>");
+    sandbox.run(&["verify", &id("red.log")]).assert_fails(2, "name the command");
     sandbox.run(&["verify", &id("red.log"), "--", "true"]).assert_fails(2, "no Git repository");
     sandbox.run(&["verify", &id("green.log"), "--", "true"]).assert_fails(2, "no failure to verify");
 }

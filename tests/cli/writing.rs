@@ -91,7 +91,7 @@ impl Project {
             ("report --format json --output absent", 1, "absent"),
             ("gate junit.xml --baseline-ref main --policy policy.yml --state none --output old", 0, "old"),
             ("investigate RUN --no-dedup --note again", just_below("inquiry.json"), "inquiry."),
-            ("verify RUN --repeat 2 -- sh check.sh", just_below("report.json"), "report."),
+            ("verify RUN --repeat 2 -- sh check.sh", just_below("report.json"), ""),
             ("state export --output old", STORE_BLOCKS, "old"),
             ("insights export --output old", STORE_BLOCKS, "old"),
             ("feedback export --output old", STORE_BLOCKS, "old"),

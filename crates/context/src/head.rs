@@ -26,7 +26,8 @@ impl Head {
     }
 }
 
-fn branch(root: &Path) -> Option<String> {
+/// `None` when no branch is checked out.
+pub fn branch(root: &Path) -> Option<String> {
     let dot_git = root.join(".git");
     let elsewhere = fs::read_to_string(&dot_git).ok();
     let elsewhere = elsewhere.and_then(|text| Some(root.join(text.strip_prefix("gitdir:")?.trim())));

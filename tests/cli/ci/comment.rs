@@ -36,7 +36,7 @@ fn one_comment_groups_the_jobs_by_cause_and_is_resolved_by_the_last() {
             report(&named(&forge, name), log);
         }
         let comment = forge.comment();
-        assert_has(&comment, &["## ✗ Hound: 2 causes in 3 jobs at `a1b2c3d`", "src/cart.c:41", "'rate'"]);
+        assert_has(&comment, &["Hound: 2 causes in 3 jobs at `a1b2c3d`", "src/cart.c:41", "'rate'"]);
         let jobs = comment.lines().find(|line| line.starts_with("In ")).unwrap();
         assert!(jobs.contains("`linux`") && jobs.contains("`macos`") && !jobs.contains("lint"), "{comment}");
 

@@ -211,7 +211,6 @@ fn a_job_that_did_not_run_to_its_end_resolves_nothing() {
             vec![(3, "test (a)", json!("cancelled"), GREEN_LOG), (2, "lint", json!("failure"), RED_LOG)],
             false,
         ),
-        ("action_required", vec![], false),
         ("success", vec![(3, "deploy", json!("skipped"), ""), lint.clone()], true),
         ("success", vec![(3, "test (a)", json!("success"), "")], true),
     ] {

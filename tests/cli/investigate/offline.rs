@@ -95,7 +95,7 @@ fn a_reproduction_and_a_person_each_give_their_own_standing() {
     let project = Project::new(&sandbox, STORY);
     let first = project.inquiry("job.log");
     let script = format!(
-        "! grep -q rounding=ROUND_HALF_EVEN billing/money.py || ! cat {}",
+        "if grep -q rounding=ROUND_HALF_EVEN billing/money.py; then ! cat {}; else echo '=== 9 passed in 0.02s ==='; fi",
         sandbox.path("job.log").display()
     );
     let verified = Ran::of(

@@ -96,7 +96,7 @@ const AT_A_TERMINAL: &[Dialogue] = &[
     ),
     (
         "Ctrl-Z",
-        r#"$W sh -c 'echo go; read a; echo "got $a"'; echo "stopped $?"; fg"#,
+        r#"$W sh -c 'echo go; read a; echo "got $a"'; echo "stopped $?"; fg >/dev/null"#,
         &[("go\r\n", "\x1a"), ("stopped 148\r\n", "on\n")],
     ),
 ];

@@ -278,8 +278,9 @@ impl Tour<'_> {
         for answer in answers {
             let is_sound = answer["result"].is_object() && answer["result"]["isError"] != true;
             self.watch.faults.extend((!is_sound).then(|| answer.to_string()));
+            // `hound_why` needs a forge, and has its test beside the command's.
             let tools = answer["result"]["tools"].as_array();
-            assert!(tools.is_none_or(|it| it.len() == calls.len()), "call every tool in this test");
+            assert!(tools.is_none_or(|it| it.len() == calls.len() + 1), "call every tool in this test");
         }
     }
 

@@ -43,6 +43,7 @@ use trace::TestIds;
 use worker::StoreWorker;
 
 const RECURRENCE_THRESHOLD: u64 = 3;
+const FREQUENT: u64 = 100;
 
 pub struct RunRecorder {
     state: State,
@@ -54,6 +55,10 @@ pub struct RunRecorder {
     /// By the path of each source.
     traces: RefCell<HashMap<String, Trace>>,
     worker: StoreWorker,
+    /// The execution of the last run, and how many of its runs have come in a row.
+    execution: RefCell<(String, usize)>,
+    /// How many runs have each incident, where that is too many to count again for each run.
+    frequent: RefCell<HashMap<String, u64>>,
 }
 
 impl RunRecorder {
@@ -87,6 +92,8 @@ impl RunRecorder {
                 .map_or(RECURRENCE_THRESHOLD, |it| it as u64),
             origins: Origins::new(traces.values(), &job.run, directory, request.labels.commit.is_some()),
             traces: traces.into(),
+            execution: RefCell::default(),
+            frequent: RefCell::default(),
         }
     }
 
@@ -122,6 +129,7 @@ impl RunRecorder {
             results.merge(trace.tests);
         }
         let recorded = self.worker.ask(|store| {
+            self.bound_evidence(store, &origin)?;
             identify(store, &mut failure_list, &ids)?;
             let own = Redactor::new(&self.state.policy).seal(origin.clone());
             let flaky: Vec<_> = report.failure.flaky_tests.iter().collect();
@@ -135,6 +143,28 @@ impl RunRecorder {
             Some(record) => self.record(record, results),
             None => judge_alone(report, &failure_list),
         }
+    }
+
+    fn bound_evidence(&self, store: &Store, own: &Origin) -> Result<(), StoreError> {
+        let (execution, runs) = &mut *self.execution.borrow_mut();
+        *runs = if *execution == own.execution_id { *runs + 1 } else { 1 };
+        execution.clone_from(&own.execution_id);
+        match *runs {
+            1 => store.thaw_evidence(),
+            2 => store.freeze_evidence()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn other_occurrences(&self, store: &Store, key: &str, own: &Origin) -> Result<u64, StoreError> {
+        let mut frequent = self.frequent.borrow_mut();
+        let others = match frequent.get(key) {
+            Some(all) => all - u64::from(store.run(&own.id)?.is_some()),
+            None => store.other_occurrences(key, &own.id)?,
+        };
+        frequent.extend((others >= FREQUENT && self.access == Access::Write).then(|| (key.to_owned(), others + 1)));
+        Ok(others)
     }
 
     /// Records a job of which only the verdict is known.
@@ -176,7 +206,7 @@ impl RunRecorder {
         if !states_commit {
             histories.iter_mut().for_each(|history| discount_lone_passes(history, own));
         }
-        let others = store.other_occurrences(&report.triage.dedup_key, &own.id)?;
+        let others = self.other_occurrences(store, &report.triage.dedup_key, own)?;
         report.triage.correction = store.correction(&report.triage.dedup_key)?;
         if let (None, Some(former)) = (&report.triage.correction, &report.failure.former_fingerprint) {
             report.triage.correction = store.correction(&format!("incident-v2:{former}"))?;

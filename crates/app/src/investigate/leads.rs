@@ -112,7 +112,7 @@ impl Leads<'_> {
                 claim = along(trail, claim);
             }
             let is_direct = suspect.confidence != Confidence::Low;
-            claim.weight = if is_direct { weight::FAILING_CODE } else { weight::NEARBY } - rank;
+            claim.weight = if is_direct { weight::FAILING_CODE } else { weight::UNLINKED_CHANGE } - rank;
             claim.confidence = if is_direct && rank == 0 { Confidence::Medium } else { Confidence::Low };
             claim.detection.reasoning = suspect.reasons.join("; ");
             claims.push(claim);

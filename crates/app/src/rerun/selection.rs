@@ -169,7 +169,7 @@ impl Tool {
                     name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/")
                 };
                 let filter = each(&|test| Some(levels(&test.name)))?.join("|");
-                [words(&["-v", "-count=1", "-run", &filter]), without_flags(&arguments, &["-run", "-count"])]
+                [words(&["-v", "-count=1", "-run", &filter]), without_flags(&arguments, &["-run", "-count"]).into_iter().filter(|word| word != "-v").collect()]
                     .concat()
             }
             // Failsafe, which runs the classes that end in `IT`, has a property of its own.

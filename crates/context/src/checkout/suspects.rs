@@ -19,7 +19,8 @@ use super::vocabulary::{Likeness, Vocabulary, terms};
 
 const MAX_SUSPECTS: usize = 5;
 const MAX_REASONS: usize = 4;
-/// A suspect is sure if it has a direct link and this many times the score of the next, or is alone with this score.
+/// A suspect is sure if it has the only direct link, or one and this many times the score of the next, or is alone with
+/// this score.
 const SURE_MARGIN: f64 = 1.6;
 const SURE_SCORE: f64 = 4.0;
 /// The margin for one that merely changed a file that the failure involves.
@@ -82,7 +83,8 @@ impl SuspectSearch<'_> {
                 let is_linked = first.weight >= weight::DIRECT && first.weight >= second.weight;
                 let stands_out = first.weight >= second.weight
                     && first.score >= SURE_SCORE.max(UNLINKED_MARGIN * second.score);
-                (is_linked && first.score >= SURE_MARGIN * second.score) || (stands_out && first.weight > 0)
+                let is_only_link = ranked[1..].iter().all(|other| other.weight < weight::DIRECT);
+                (is_linked && (is_only_link || first.score >= SURE_MARGIN * second.score)) || (stands_out && first.weight > 0)
             }
             [] => false,
         };
@@ -90,7 +92,7 @@ impl SuspectSearch<'_> {
         ranked.retain(|it| it.score >= floor);
         let confidence = |at: usize, it: &Ranked| match at {
             0 if is_sure => Confidence::High,
-            _ if it.weight > weight::FILE || (at == 0 && it.score >= SURE_SCORE) => Confidence::Medium,
+            _ if it.weight > weight::FILE => Confidence::Medium,
             _ => Confidence::Low,
         };
         let rated = ranked.into_iter().take(MAX_SUSPECTS).enumerate();

@@ -46,7 +46,7 @@ pub use log::diagnose;
 pub use outage::outage;
 pub use outcome::test_totals;
 pub use outline::Outline;
-pub use pairing::{Log, log_of};
+pub use pairing::{Log, Logs};
 pub use report::{NamedReport, Reported};
 pub use stated::{StatedFailure, with_stated};
 pub use test_name::{TestIndex, TestName, is_test_file};

@@ -1,6 +1,6 @@
 //! Decides which log ran the tests of a report.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use hound_model::{Diagnosis, Kind};
 
@@ -9,6 +9,10 @@ use super::outline::Outline;
 use super::report::Reported;
 use super::test_name::TestIndex;
 
+/// Up to this many logs, each is tried for each report.
+const FEW_LOGS: usize = 64;
+/// Among more: this many on each side of the report, and for each trait.
+const ALIKE_LOGS: usize = 8;
 const SYSTEMS: [&str; 5] = ["linux", "ubuntu", "windows", "macos", "alpine"];
 /// Words that any path may hold.
 const COMMON: [&str; 12] =
@@ -35,8 +39,49 @@ struct Fit {
     totals: (bool, bool),
 }
 
-/// The one log that fits the report best. None if none can have run it, or if two fit equally.
-pub fn log_of(path: &str, reported: &Reported, logs: &[Log]) -> Option<usize> {
+/// The logs of an analysis. Among many, a report is held only against those that lie near it, or have a word of its
+/// path, a failure or a count in common with it, so that the work grows with the reports and not with their square.
+pub struct Logs<'a> {
+    /// By path, each with its place among the inputs.
+    sorted: Vec<(Log<'a>, usize)>,
+    /// Places in `sorted`.
+    by_trait: HashMap<String, Vec<usize>>,
+}
+
+impl<'a> Logs<'a> {
+    pub fn new(logs: impl Iterator<Item = Log<'a>>) -> Self {
+        let mut sorted: Vec<_> = logs.zip(0..).collect();
+        sorted.sort_by_key(|(log, _)| log.path);
+        let mut by_trait: HashMap<_, Vec<_>> = HashMap::new();
+        for (at, (log, _)) in sorted.iter().enumerate().filter(|_| sorted.len() > FEW_LOGS) {
+            let failure = &log.diagnosis.failure;
+            let failures = failure.failed_tests.iter().map(|test| test.name.clone()).chain([failure.fingerprint.clone()]);
+            let counts = log.outline.counts.iter().map(|count| format!("#{count}"));
+            let traits: HashSet<_> = path_words(log.path).into_iter().chain(failures).chain(counts).collect();
+            traits.into_iter().for_each(|name| by_trait.entry(name).or_default().push(at));
+        }
+        Self { sorted, by_trait }
+    }
+
+    /// The place of the one log that fits the report best. None if none can have run it, or if two fit equally.
+    pub fn that_ran(&self, path: &str, reported: &Reported) -> Option<usize> {
+        let near = self.sorted.partition_point(|(log, _)| log.path < path);
+        let reach = if self.sorted.len() > FEW_LOGS { ALIKE_LOGS } else { FEW_LOGS };
+        let mut places: Vec<_> = (near.saturating_sub(reach)..self.sorted.len().min(near + reach)).collect();
+        let failures = reported.failed_tests().map(|test| test.name.clone()).chain(reported.causes.iter().map(|cause| cause.failure.fingerprint.clone()));
+        let counts = reported.totals.iter().flat_map(|&(total, failed)| [total, total - failed]).map(|count| format!("#{count}"));
+        let mut alike: Vec<_> = path_words(path).into_iter().chain(failures).chain(counts).filter_map(|name| self.by_trait.get(&name)).collect();
+        // The rarer a trait, the more it tells.
+        alike.sort_by_key(|logs| (logs.len(), logs[0]));
+        places.extend(alike.into_iter().flat_map(|logs| logs.iter().take(ALIKE_LOGS)).take(FEW_LOGS));
+        places.sort_unstable();
+        places.dedup();
+        let logs: Vec<_> = places.iter().map(|&at| self.sorted[at].0).collect();
+        best_fit(path, reported, &logs).map(|at| self.sorted[places[at]].1)
+    }
+}
+
+fn best_fit(path: &str, reported: &Reported, logs: &[Log]) -> Option<usize> {
     let tests: TestIndex<_> = reported.failed_tests().collect();
     let variants: Vec<_> = logs.iter().map(|log| variant(log.path, path)).collect();
     let has_own_job = variants.contains(&Some(true));

@@ -4,7 +4,7 @@ use hound_model::Kind;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::pattern::compile;
+use super::pattern::{compile, repeats_too_much};
 use super::rule::{Rule, base_name};
 use super::spec::{Role, RuleSpec};
 use super::template;
@@ -94,6 +94,9 @@ pub(super) fn validate(rule: &Rule) -> Result<(), String> {
     }
     let mut known: Vec<String> = template::BUILT_IN.map(String::from).into();
     for pattern in rule.patterns().into_iter().flatten() {
+        if repeats_too_much(&super::place::expand(pattern)) {
+            return Err("its counted repeats multiply, which would stall the analysis; write * or + in place of one {m,n}".into());
+        }
         let regex = compile(pattern)
             .map_err(|error| error.syntax_error().map_or(error.to_string(), ToString::to_string))?;
         known.extend(

@@ -10,9 +10,11 @@ use regex_automata::Input;
 use regex_automata::meta::{BuildError, Cache, Regex};
 use regex_automata::util::captures::Captures;
 use regex_automata::util::syntax;
+use regex_syntax::hir::{Hir, HirKind};
 
 /// After this many bytes, the fast engines repay the time that they take to build.
 const OFTEN: u32 = 2048;
+const MAX_POSITIONS: u64 = 5000;
 
 #[derive(Debug, Default)]
 pub struct Lazy {
@@ -74,6 +76,25 @@ impl Compiled {
 
 pub fn compile(pattern: &str) -> Result<Regex, Box<BuildError>> {
     build(pattern, false)
+}
+
+/// Whether counted repeats multiply, as in `(.{0,100}){0,100}`. The search then follows thousands of ways at each byte.
+pub fn repeats_too_much(pattern: &str) -> bool {
+    let syntax = syntax::Config::new().unicode(false).utf8(false);
+    syntax::parse_with(pattern, &syntax).is_ok_and(|hir| positions(&hir) > MAX_POSITIONS)
+}
+
+/// How many bytes the pattern's counted repeats come to when they are written out.
+fn positions(hir: &Hir) -> u64 {
+    match hir.kind() {
+        HirKind::Repetition(repeat) => {
+            let (times, inner) = (u64::from(repeat.max.unwrap_or(repeat.min).max(1)), positions(&repeat.sub));
+            // Without fixed text between them, the rounds can split a line in any way.
+            let is_ambiguous = times > 1 && inner > 1 && repeat.sub.properties().minimum_len() <= Some(1);
+            inner.max(1).saturating_mul(times).saturating_mul(if is_ambiguous { 20 } else { 1 })
+        }
+        kind => kind.subs().iter().map(positions).fold(0, u64::saturating_add),
+    }
 }
 
 /// Unicode classes are off: they make a pattern many times slower to compile.

@@ -21,11 +21,11 @@ pub fn runs(parts: Vec<Part>, engine: &Engine) -> Vec<Reading> {
     }
     let mut joining: Vec<Vec<ReportPart>> = logs.iter().map(|_| Vec::new()).collect();
     let mut runs = Vec::new();
-    let known: Vec<_> = logs.iter().map(|(_, reading, outline)| as_log(reading, outline)).collect();
+    let known = diagnose::Logs::new(logs.iter().map(|(_, reading, outline)| as_log(reading, outline)));
     for (position, bundle) in bundles(reports) {
         let mut redactor = Redactor::new(&engine.policy);
         let reported = read(&bundle, engine, &mut redactor);
-        match diagnose::log_of(&bundle[0].source.path, &reported, &known) {
+        match known.that_ran(&bundle[0].source.path, &reported) {
             Some(log) => joining[log].extend(bundle),
             None => {
                 let mut run = Reading::new(Vec::new(), diagnose::alone(reported), redactor);

@@ -6,9 +6,9 @@ use std::fmt;
 use hound_model::{Kind, SHARED_DIGITS};
 use hound_util::yaml;
 use jiff::civil::Date;
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::document::{self, Invalid};
 use crate::insights::{Judged, Query};
@@ -24,11 +24,15 @@ pub struct Quarantine {
 }
 
 /// The entries as they are written. Read as a `Value`, a fingerprint such as `1234567e8901` would be a number.
-struct Written(Vec<BTreeMap<String, Option<String>>>);
+#[derive(Default)]
+struct Written {
+    version: Value,
+    entries: Vec<BTreeMap<String, Option<String>>>,
+}
 
 impl<'de> Deserialize<'de> for Written {
     fn deserialize<D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
-        file.deserialize_map(Self(Vec::new()))
+        file.deserialize_map(Self::default())
     }
 }
 
@@ -42,8 +46,8 @@ impl<'de> Visitor<'de> for Written {
     fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
         while let Some(key) = fields.next_key::<String>()? {
             match key.to_ascii_lowercase().as_str() {
-                "version" => _ = fields.next_value::<IgnoredAny>()?,
-                "quarantine" => self.0 = fields.next_value::<Option<_>>()?.unwrap_or_default(),
+                "version" => self.version = fields.next_value()?,
+                "quarantine" => self.entries = fields.next_value::<Option<_>>()?.unwrap_or_default(),
                 _ => return Err(A::Error::unknown_field(&key, &["version", "quarantine"])),
             }
         }
@@ -79,8 +83,9 @@ pub enum Standing<'a> {
 
 impl Quarantine {
     pub fn parse(source: String, text: &str) -> Result<Self, Invalid> {
-        document::require_version(document::parse(text)?.get("version"))?;
-        let Written(written) = yaml::parse(text).map_err(Invalid)?;
+        // A newer version is the better complaint, and may have other keys.
+        let Written { version, entries: written } = yaml::parse(text).map_err(|problem| document::parse(text).err().unwrap_or(Invalid(problem)))?;
+        document::require_version(document::parse(&json!({ "version": version }).to_string())?.get("version"))?;
         let mut entries = Vec::new();
         for (number, fields) in (1..).zip(written) {
             let mut fields = json!(fields);

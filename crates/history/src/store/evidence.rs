@@ -23,7 +23,32 @@ const FEW_SUBJECTS: usize = 10;
 /// The runs of one execution, newest first.
 type Execution = Vec<StoredRun>;
 
+/// The newest runs that a search for evidence looks at.
+#[derive(Debug, Clone, Copy)]
+pub struct Horizon {
+    number: i64,
+    recorded_at: i64,
+}
+
+impl Default for Horizon {
+    fn default() -> Self {
+        Self { number: i64::MAX, recorded_at: i64::MAX }
+    }
+}
+
 impl Store {
+    /// Keeps what is recorded from now on out of the evidence. The runs of one execution are no evidence for each
+    /// other, and reading them only to leave them out would take the square of their number.
+    pub fn freeze_evidence(&self) -> Result<()> {
+        let latest = |column: &str| self.db.number(&format!("SELECT COALESCE(MAX({column}), 0) FROM hound_runs"), &[]);
+        self.horizon.set(Horizon { number: latest("number")?, recorded_at: latest("recorded_at")? });
+        Ok(())
+    }
+
+    pub fn thaw_evidence(&self) {
+        self.horizon.take();
+    }
+
     /// A history for each subject of the run `own`, whether or not that run is recorded. It is left out.
     pub fn histories(&self, own: &Origin, base_branch: &str, subjects: &[Subject]) -> Result<Vec<History>> {
         let recorded = self.run(&own.id)?.map(|run| run.origin);
@@ -105,7 +130,8 @@ impl Store {
 
     /// Newest first, without the execution of `own`, other legs, and a commit that the limit cuts in two.
     fn newest(&self, own: &Origin, condition: &str, parameters: &[Value]) -> Result<Vec<StoredRun>> {
-        let condition = format!("{condition} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}");
+        let Horizon { number, recorded_at } = self.horizon.get();
+        let condition = format!("{condition} AND number <= {number} AND recorded_at <= {recorded_at} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}");
         let mut runs = self.select_runs(&condition, parameters)?;
         let cut = runs
             .get(SEARCHED_RUNS - 1)
@@ -223,6 +249,7 @@ impl<'a> Search<'a> {
         let mut parameters = vec![(&own.environment).into(), self.since.into()];
         parameters.extend((0..self.subjects.len()).flat_map(|at| self.fingerprints(at)).map(Value::from));
         let fingerprints = marks(2, parameters.len() - 2);
+        let last = self.store.horizon.get().number;
         let recent = "environment = ?1 AND recorded_at >= ?2";
         // The `|| ''` keeps the planner on the index by commit; the one by job finds far more rows.
         let mut runs = self.store.newest(
@@ -230,7 +257,8 @@ impl<'a> Search<'a> {
             &format!(
                 "{recent} AND (commit_sha, job) IN (
                     SELECT r.commit_sha, r.job FROM hound_runs r
-                    WHERE r.number IN (SELECT run FROM hound_failures WHERE fingerprint IN ({fingerprints}))
+                    WHERE r.number IN (SELECT run FROM hound_failures WHERE fingerprint IN ({fingerprints})
+                        AND role IN ('incident', 'test', 'retried') AND run <= {last})
                     AND r.commit_sha <> '' AND EXISTS (
                         SELECT 1 FROM hound_runs again WHERE again.commit_sha = r.commit_sha
                         AND again.job || '' = r.job AND again.execution_id <> r.execution_id))"
@@ -239,7 +267,7 @@ impl<'a> Search<'a> {
         )?;
         let retried = format!(
             "{recent} AND number IN (
-                SELECT run FROM hound_failures WHERE fingerprint IN ({fingerprints}) AND role = 'retried')"
+                SELECT run FROM hound_failures WHERE fingerprint IN ({fingerprints}) AND role = 'retried' AND run <= {last})"
         );
         runs.extend(self.store.newest(own, &retried, &parameters)?);
         if !own.commit.is_empty() {

@@ -43,7 +43,7 @@ impl Store {
     pub fn transient() -> Result<Self> {
         let db = Database::in_memory(&Location::File("in memory".into()))?;
         schema::migrate(&db, 0)?;
-        Ok(Self { db, is_version_1: false })
+        Ok(Self { db, is_version_1: false, horizon: Default::default() })
     }
 
     /// The last changed first.

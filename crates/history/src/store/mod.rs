@@ -77,6 +77,7 @@ pub struct Store {
     db: Database,
     /// A reader leaves a store as it finds it, which may be without the columns that version 2 added.
     is_version_1: bool,
+    horizon: std::cell::Cell<evidence::Horizon>,
 }
 
 impl Store {
@@ -91,7 +92,7 @@ impl Store {
             db.prepare_for_writing()?;
             schema::migrate(&db, version)?;
         }
-        Ok(Self { db, is_version_1: access == Access::Read && version == 1 })
+        Ok(Self { horizon: Default::default(), db, is_version_1: access == Access::Read && version == 1 })
     }
 
     /// The name of a column that version 2 added, or else the value that its migration would give it.

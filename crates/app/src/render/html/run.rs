@@ -59,7 +59,7 @@ fn badge(report: &Report) -> Markup {
 
 fn cause(number: usize, incident: &RunGroup, surroundings: &Surroundings) -> Markup {
     let (report, failure) = (incident.report(), &incident.report().failure);
-    let around = surroundings.get(&report.meta.log_file).map_or(&[][..], Vec::as_slice);
+    let around = surroundings.lines.get(&report.meta.log_file).map_or(&[][..], Vec::as_slice);
     let jobs = html! { ul.inline { @for (run, name) in incident.runs.iter().zip(incident.jobs()) { li { (link(name, &run.report.context.run.run_url)) } } } };
     let (id, triage) = (format!("cause-{number}"), &report.triage);
     let fact = |label: &str, value: Option<String>| html! { @if let Some(value) = value.filter(|value| !value.is_empty()) { dt { (label) } dd { (text(&value)) } } };
@@ -93,7 +93,7 @@ fn cause(number: usize, incident: &RunGroup, surroundings: &Surroundings) -> Mar
             }
             @if let Some(comparison) = &failure.comparison { h3 { "Difference" } (diff(&excerpt::diff(comparison))) }
             @if let Some(verification) = &report.verification { (proven(verification)) }
-            (tests(&failure.failed_tests))
+            (tests(surroundings.tests.get(&report.meta.log_file).unwrap_or(&failure.failed_tests), report))
             @for (at, (other, name)) in incident.others().into_iter().enumerate() {
                 details.other {
                     summary { "Also: " (text(excerpt::statement(other))) }
@@ -152,11 +152,12 @@ fn proven(verification: &Verification) -> Markup {
     }
 }
 
-fn tests(tests: &[FailedTest]) -> Markup {
+fn tests(tests: &[FailedTest], report: &Report) -> Markup {
+    let counted = report.sources.iter().filter_map(|source| source.tests).map(|tests| tests.failed).max().unwrap_or(0);
     html! {
         @if !tests.is_empty() {
             details.tests open[tests.len() <= OPEN_ITEMS] {
-                summary { (count(tests.len(), "failed test")) }
+                summary { (count(tests.len(), "failed test")) @if counted > tests.len() as u64 { ", of " (counted) } }
                 ul { @for test in tests {
                     li.item {
                         code { (text(&excerpt::test_name(test))) }
