@@ -24,8 +24,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # An older Ubuntu, since a binary needs the C library that it was built with, or a newer one.
-        runner: [ubuntu-22.04, ubuntu-22.04-arm, macos-15, macos-15-intel, windows-2025]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     steps:
@@ -34,15 +33,27 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - name: Hold the tag against the package's version
+      - name: Hold the tag and the repository against the package's
         if: github.event_name == 'push'
-        run: grep "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+        run: |
+          grep "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+          grep -Fx "repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
       - name: Build
         run: |
           version=$(sed -n 's/^rust-version = "\(.*\)".*/\1/p' Cargo.toml)
           rustup toolchain install "$version" --profile minimal --no-self-update
-          cargo "+$version" build --release --locked --bins
-      - name: Try the binary and the action on this system
+          rustup default "$version"
+          pipx install maturin
+          pipx install uv
+          .ci/package build dist "$RUNNER_OS" "$RUNNER_ARCH"
+      - name: Let the binary be tried in an empty root
+        if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/package try dist "$RUNNER_OS" "$RUNNER_ARCH"
+      - name: Try the binary on Alpine
+        if: runner.os == 'Linux'
+        run: docker run --rm -i -v "$PWD/target/release:/opt:ro" alpine /opt/hound analyze - --exit-zero <"$RED_LOG" | grep test_failure
+      - name: Try the action on this system
         id: hound
         uses: ./
         with:
@@ -52,7 +63,9 @@ jobs:
       - run: test "$KIND" = test_failure
         env:
           KIND: ${{ steps.hound.outputs.kind }}
-      - run: .ci/package archive dist target/release "$RUNNER_OS" "$RUNNER_ARCH"
+      - name: Keep one copy of the npm package that all systems share
+        if: matrix.runner != 'ubuntu-24.04'
+        run: rm dist/hound-rca-[0-9]*.tgz
       - uses: actions/upload-artifact@v6
         with:
           name: archive-${{ matrix.runner }}
@@ -88,7 +101,7 @@ jobs:
           path: ${{ matrix.arch }}.tar
           retention-days: 7
 
-  # The only job that may write, and it compiles nothing.
+  # Only this job and the next may write, and they compile nothing.
   publish:
     if: github.event_name == 'push'
     needs: [check, binaries, images]
@@ -122,3 +135,23 @@ jobs:
           .ci/package index dist
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes \
             dist/*.tar.gz dist/SHA256SUMS dist/source-fingerprint.txt
+
+  # PyPI and npm must each list this workflow as a trusted publisher.
+  registries:
+    needs: publish
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: archive-*
+          path: dist
+          merge-multiple: true
+      - uses: actions/setup-node@v6
+        with:
+          node-version: 24
+      - run: pipx run uv publish --trusted-publishing always dist/*.whl
+      - name: Publish each platform's npm package, and then the one that depends on them
+        run: for package in ./dist/hound-rca-[a-z]*.tgz ./dist/hound-rca-[0-9]*.tgz; do npm publish "$package"; done

@@ -12,7 +12,7 @@ use hound_redact::{Policy, Redactor, Stream};
 use super::exit::{Exit, Internal};
 use super::options::ConfigArgs;
 
-const CHUNK: usize = 128 * 1024;
+const CHUNK: usize = 1024 * 1024;
 
 #[derive(clap::Args)]
 pub struct Args {

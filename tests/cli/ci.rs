@@ -152,7 +152,10 @@ fn a_failure_is_annotated_summarised_and_output_and_exits_0() {
         commands(&ran)[0],
         &["::error file=src/cart.c,line=41,col=12,title=", "'discount' undeclared"],
     );
-    assert!(job.file("summary").starts_with("# Fix 1 failure\n\n## `compilation_error`: `src/cart.c:41`: 'discount' undeclared"));
+    assert!(
+        job.file("summary")
+            .starts_with("# Fix 1 failure\n\n## `compilation_error`: `src/cart.c:41`: 'discount' undeclared")
+    );
     let outputs = job.file("outputs");
     let names: Vec<_> = outputs.lines().map(|line| line.split_once('=').unwrap().0).collect();
     assert_eq!(names.join(" "), "report ticket severity kind stage dedup_key verdict retry_advised");
@@ -260,7 +263,10 @@ fn a_fork_gets_a_note_instead_of_a_comment_and_dependabot_one_if_its_token_may_w
 fn a_run_that_awaits_approval_is_no_error() {
     let forge = Forge::github();
     let run = forge.run(50, json!("action_required"), &[]);
-    Job::on(&forge).event("workflow_run", &json!({"workflow_run": run})).ci(&["--comment"]).assert_fails(0, "awaits approval");
+    Job::on(&forge)
+        .event("workflow_run", &json!({"workflow_run": run}))
+        .ci(&["--comment"])
+        .assert_fails(0, "awaits approval");
     assert_eq!(forge.writes(), 0);
 }
 
@@ -270,9 +276,16 @@ fn the_comment_leads_with_the_decision_and_folds_what_is_excused() {
     let names: Vec<_> = (0..40).map(|number| format!("test ({number})")).collect();
     let third = OTHER_LOG.replace("rate", "price");
     let log = |number: usize| [OTHER_LOG, RED_LOG, &third][number % 3];
-    let jobs = |first: u64| names.iter().enumerate().map(|(number, name)| (first + number as u64, name.as_str(), json!("failure"), log(number))).collect::<Vec<_>>();
+    let jobs = |first: u64| {
+        names
+            .iter()
+            .enumerate()
+            .map(|(number, name)| (first + number as u64, name.as_str(), json!("failure"), log(number)))
+            .collect::<Vec<_>>()
+    };
     let mut on_base = forge.run(40, json!("failure"), &jobs(100).into_iter().step_by(3).collect::<Vec<_>>());
-    (on_base["head_branch"], on_base["head_sha"], on_base["pull_requests"]) = (json!("release"), json!("0".repeat(40)), json!([]));
+    (on_base["head_branch"], on_base["head_sha"], on_base["pull_requests"]) =
+        (json!("release"), json!("0".repeat(40)), json!([]));
     forge.put("/actions/runs/40", on_base.clone());
     let mut job = Job::on(&forge);
     for run in [on_base, forge.run(50, json!("failure"), &jobs(200))] {
@@ -281,8 +294,19 @@ fn the_comment_leads_with_the_decision_and_folds_what_is_excused() {
     }
     let comment = forge.comment();
     let (open, folded) = comment.split_once("<details>").unwrap();
-    assert!(open.starts_with("## Fix 2 failures\n\nHound: 3 causes in 40 jobs") && open.lines().filter(|line| !line.is_empty()).count() <= 20, "{comment}");
-    assert_has(folded, &["<summary>Not yours (14 jobs): <code>src/tax.c:7", "`broken_on_base`", "**Grounds:** [`run 40`](https://forge.example/job/100)"]);
+    assert!(
+        open.starts_with("## Fix 2 failures\n\nHound: 3 causes in 40 jobs")
+            && open.lines().filter(|line| !line.is_empty()).count() <= 20,
+        "{comment}"
+    );
+    assert_has(
+        folded,
+        &[
+            "<summary>Not yours (14 jobs): <code>src/tax.c:7",
+            "`broken_on_base`",
+            "**Grounds:** [`run 40`](https://forge.example/job/100)",
+        ],
+    );
     assert_has(&job.file("summary"), &["# Fix 2 failures", "<details><summary>Not yours (14 jobs)"]);
 }
 

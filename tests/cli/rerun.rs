@@ -189,7 +189,10 @@ public class CartTest {
     let build = "apply plugin: 'java'\ndependencies { testCompile files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n";
     let files = [("pom.xml", pom), ("build.gradle", build), ("src/test/java/shop/CartTest.java", test)];
     // Debian's plugins and JUnit, with no network.
-    for command in ["mvn -B -o -s /etc/maven/settings-debian.xml test", "gradle --offline --no-daemon -g .gradle-home test"] {
+    for command in [
+        "mvn -B -o -s /etc/maven/settings-debian.xml test",
+        "gradle --offline --no-daemon -g .gradle-home test",
+    ] {
         assert_repeats(&files, command, command);
     }
 }

@@ -61,8 +61,12 @@ fn a_failing_example_exits_1_and_a_bad_rule_2() {
 #[test]
 fn a_rule_whose_repeats_multiply_is_refused() {
     let sandbox = Sandbox::new();
-    for (pattern, code) in [("(.{0,100}){0,100}Z", 2), ("(.{1,20}){1,20}Z", 2), (r"^host ([a-z]{1,63}\.){1,10} is .{0,200}", 0)] {
+    for (pattern, code) in
+        [("(.{0,100}){0,100}Z", 2), ("(.{1,20}){1,20}Z", 2), (r"^host ([a-z]{1,63}\.){1,10} is .{0,200}", 0)]
+    {
         sandbox.write("own.toml", format!("version = 1\n[[rule]]\nid = 'own.slow'\npattern = '{pattern}'\n"));
-        sandbox.run(&["rules", "list", "own", "--rules", "own.toml"]).assert_fails(code, if code == 2 { "repeats multiply" } else { "" });
+        sandbox
+            .run(&["rules", "list", "own", "--rules", "own.toml"])
+            .assert_fails(code, if code == 2 { "repeats multiply" } else { "" });
     }
 }

@@ -210,3 +210,11 @@ fn a_failure_after_a_known_one_is_listed_and_not_excused() {
         assert_eq!(verdict(&change, &change), on_both, "{shown}");
     }
 }
+
+#[test]
+fn the_end_of_a_job_is_no_pass_where_the_runners_marks_are_missing() {
+    let copied = |output: &str| status(&format!("{JOB}Run ./ci\n{output}{JOB_END}"));
+    let failure = "cart.c:4:9: error: 'rate' undeclared\nError: Process completed with exit code 1.\n";
+    assert_eq!(copied(failure), (1, "failed".into()));
+    assert_eq!(copied("building\n"), (0, "no_failure_seen".into()));
+}

@@ -399,13 +399,24 @@ fn an_agent_gets_the_same_answer_and_nobody_a_secret() {
     let secret = ["ghp", "Zq81xKd07mVb45Tt2Zq81xKd07mVb45Tt2ab"].join("_");
     let log = LINT_LOG.replace("'rate'", &format!("{secret} {}", token()));
     scene.add_run("feature", &scene.head, vec![job(format!("unit {secret}"), Some(&log))]);
-    let messages = [initialize("2025-06-18"), json!({"jsonrpc": "2.0", "method": "notifications/initialized"}), call(2, "why", json!({}))];
-    let served = Ran::of(scene.command(&["mcp"]), messages.map(|message| format!("{message}\n")).concat().as_bytes());
+    let messages = [
+        initialize("2025-06-18"),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        call(2, "why", json!({})),
+    ];
+    let served =
+        Ran::of(scene.command(&["mcp"]), messages.map(|message| format!("{message}\n")).concat().as_bytes());
     let answer: Value = serde_json::from_str(served.stdout.lines().last().unwrap()).unwrap();
     assert_eq!(answer["result"]["structuredContent"]["decision"], "Fix 1 failure", "{served:#?}");
 
-    let printed = ["text", "json", "markdown", "html"].map(|format| scene.run(&["why", "--format", format])).into_iter().chain([served]);
-    let stored = sandbox.files().into_iter().map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
+    let printed = ["text", "json", "markdown", "html"]
+        .map(|format| scene.run(&["why", "--format", format]))
+        .into_iter()
+        .chain([served]);
+    let stored = sandbox
+        .files()
+        .into_iter()
+        .map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned());
     for text in printed.map(|ran| ran.stdout + &ran.stderr).chain(stored) {
         assert!(!text.contains(&secret) && !text.contains(&token()), "{text}");
     }

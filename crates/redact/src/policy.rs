@@ -120,8 +120,7 @@ impl Policy {
 
     /// Adds what to mask in `text`, which has no colour codes.
     pub(super) fn find(&self, text: &[u8], context: &mut Context, spans: &mut Vec<Span>) {
-        context.find(text, spans);
-        find::built_in(text, spans);
+        find::built_in(text, spans, |spans| context.find(text, spans));
         if self.keeps_addresses {
             spans.retain(|span| !kind::is_address(span.kind));
         }

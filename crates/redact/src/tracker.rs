@@ -6,7 +6,7 @@
 
 use std::collections::BTreeSet;
 
-use super::context::Context;
+use super::context::{self, Context};
 use super::placeholder::OPENING;
 use super::plain::Plain;
 use super::{find, masks};
@@ -40,7 +40,18 @@ impl SecretTracker {
     /// The next line, with a placeholder for what earlier lines give away. It is not redacted otherwise.
     #[inline]
     pub fn read<'a>(&'a mut self, line: &'a [u8]) -> &'a [u8] {
-        if self.context.cares_for(line) && self.hide(line) { &self.changed } else { line }
+        self.read_searched(line, true)
+    }
+
+    /// Where `text` first has a word that may bear on later lines.
+    pub fn next_mark(text: &[u8]) -> Option<usize> {
+        context::next_mark(text)
+    }
+
+    /// Like [`Self::read`]. `may_be_marked` is false for a line in which [`Self::next_mark`] found nothing.
+    #[inline]
+    pub fn read_searched<'a>(&'a mut self, line: &'a [u8], may_be_marked: bool) -> &'a [u8] {
+        if self.context.cares_for(line, may_be_marked) && self.hide(line) { &self.changed } else { line }
     }
 
     fn hide(&mut self, line: &[u8]) -> bool {

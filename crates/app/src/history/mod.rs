@@ -163,7 +163,9 @@ impl RunRecorder {
             Some(all) => all - u64::from(store.run(&own.id)?.is_some()),
             None => store.other_occurrences(key, &own.id)?,
         };
-        frequent.extend((others >= FREQUENT && self.access == Access::Write).then(|| (key.to_owned(), others + 1)));
+        frequent.extend(
+            (others >= FREQUENT && self.access == Access::Write).then(|| (key.to_owned(), others + 1)),
+        );
         Ok(others)
     }
 

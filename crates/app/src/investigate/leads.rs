@@ -111,9 +111,13 @@ impl Leads<'_> {
             if let Some((_, trail)) = changes().find(|(commit, _)| commit.id == suspect.commit) {
                 claim = along(trail, claim);
             }
-            let is_direct = suspect.confidence != Confidence::Low;
-            claim.weight = if is_direct { weight::FAILING_CODE } else { weight::UNLINKED_CHANGE } - rank;
-            claim.confidence = if is_direct && rank == 0 { Confidence::Medium } else { Confidence::Low };
+            // A suspect that is less than sure yields to the graph, which has followed the code further.
+            let (weight, confidence) = match suspect.confidence {
+                Confidence::High => (weight::FAILING_CODE, Confidence::Medium),
+                Confidence::Medium => (weight::SETTING, Confidence::Low),
+                Confidence::Low => (weight::UNLINKED_CHANGE, Confidence::Low),
+            };
+            (claim.weight, claim.confidence) = (weight - rank, confidence);
             claim.detection.reasoning = suspect.reasons.join("; ");
             claims.push(claim);
         }

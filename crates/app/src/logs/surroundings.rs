@@ -53,8 +53,10 @@ pub fn read(log: impl Read, failure: &Failure, policy: &Policy) -> Vec<ExcerptLi
 pub fn on_disk(runs: &[Run], policy: &Policy, are_named: bool) -> Surroundings {
     let open = |name: &str| {
         let path = Path::new(name);
-        let is_inside = path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-        (are_named || is_inside || commands::that_wrote(path).is_some()).then(|| named_log::find(path).ok()?.open(&Arc::default()).ok())?
+        let is_inside =
+            path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+        (are_named || is_inside || commands::that_wrote(path).is_some())
+            .then(|| named_log::find(path).ok()?.open(&Arc::default()).ok())?
     };
     let lines_of = |report: &Report| {
         let failure = &report.failure;
@@ -73,19 +75,31 @@ pub fn on_disk(runs: &[Run], policy: &Policy, are_named: bool) -> Surroundings {
     let tests_of = |report: &Report| {
         let sources = || report.sources.iter().filter(|source| !source.is_log());
         let (listed, mut tests) = (report.failure.failed_tests.len(), Vec::new());
-        let lacks_some = sources().filter_map(|source| source.tests).map(|tests| tests.failed).sum::<u64>() > listed as u64;
+        let lacks_some = sources().filter_map(|source| source.tests).map(|tests| tests.failed).sum::<u64>()
+            > listed as u64;
         for mut opened in sources().filter(|_| lacks_some).filter_map(|source| open(&source.path)) {
             reports::read(opened.format?, &mut opened.reader, &mut |case| {
                 if case.outcome == TestOutcome::Failed && tests.len() < MAX_TESTS {
-                    let said = case.problems.first().map_or("", |problem| if problem.message.is_empty() { &problem.details } else { &problem.message });
+                    let said = case.problems.first().map_or("", |problem| {
+                        if problem.message.is_empty() { &problem.details } else { &problem.message }
+                    });
                     let mut redactor = Redactor::new(policy);
-                    let [suite, name, said] = [&case.suite, &case.name, said].map(|text| redactor.scrub(text));
-                    tests.push(FailedTest { suite, name, assertion: escape::clip(said.trim(), LINE_CHARS).into_owned(), ..FailedTest::default() });
+                    let [suite, name, said] =
+                        [&case.suite, &case.name, said].map(|text| redactor.scrub(text));
+                    tests.push(FailedTest {
+                        suite,
+                        name,
+                        assertion: escape::clip(said.trim(), LINE_CHARS).into_owned(),
+                        ..FailedTest::default()
+                    });
                 }
             });
         }
         (tests.len() > listed).then(|| (report.meta.log_file.clone(), tests))
     };
     let reports: Vec<_> = incidents(runs).iter().map(|incident| incident.report()).collect();
-    Surroundings { lines: reports.iter().copied().filter_map(lines_of).collect(), tests: reports.into_iter().filter_map(tests_of).collect() }
+    Surroundings {
+        lines: reports.iter().copied().filter_map(lines_of).collect(),
+        tests: reports.into_iter().filter_map(tests_of).collect(),
+    }
 }

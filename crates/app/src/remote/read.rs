@@ -62,7 +62,11 @@ impl Remote {
             });
             for (name, result, trace, aside) in results {
                 gathered.problems.warnings.extend(aside.warnings);
-                gathered.problems.surroundings.lines.extend(aside.surroundings.map(|lines| (name.clone(), lines)));
+                gathered
+                    .problems
+                    .surroundings
+                    .lines
+                    .extend(aside.surroundings.map(|lines| (name.clone(), lines)));
                 match result {
                     Ok(Ok(part)) => {
                         gathered.traces.extend(trace.map(|trace| (name.clone(), trace)));

@@ -169,8 +169,14 @@ impl Tool {
                     name.split('/').map(|level| format!("^{}$", escape(level))).collect::<Vec<_>>().join("/")
                 };
                 let filter = each(&|test| Some(levels(&test.name)))?.join("|");
-                [words(&["-v", "-count=1", "-run", &filter]), without_flags(&arguments, &["-run", "-count"]).into_iter().filter(|word| word != "-v").collect()]
-                    .concat()
+                [
+                    words(&["-v", "-count=1", "-run", &filter]),
+                    without_flags(&arguments, &["-run", "-count"])
+                        .into_iter()
+                        .filter(|word| word != "-v")
+                        .collect(),
+                ]
+                .concat()
             }
             // Failsafe, which runs the classes that end in `IT`, has a property of its own.
             Self::Maven if !tests.iter().any(|test| test.suite.ends_with("IT")) => {

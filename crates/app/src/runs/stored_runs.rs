@@ -89,8 +89,14 @@ pub fn rewrite(run: &Run) -> anyhow::Result<()> {
         (Run::TICKET_MD, render::ticket_file(&run.report)),
         (Run::REPORT_JSON, render::json(&run.report)),
     ];
-    files.iter().map(|(name, text)| (directory.join(name), text)).try_for_each(|(path, text)| {
-        hound_util::atomic::write(&path, text.as_bytes())
-            .with_context(|| format!("cannot write {}", path.display()))
-    })
+    // All are drafted before any is replaced, so that a full disk leaves them agreeing.
+    let cannot_write = |name: &str| format!("cannot write {}", directory.join(name).display());
+    let mut drafts = Vec::new();
+    for (name, text) in &files {
+        let draft = hound_util::atomic::Draft::holding(&directory.join(name), text.as_bytes());
+        drafts.push((name, draft.with_context(|| cannot_write(name))?));
+    }
+    drafts
+        .into_iter()
+        .try_for_each(|(name, draft)| draft.commit().map(drop).with_context(|| cannot_write(name)))
 }

@@ -97,7 +97,8 @@ impl Environment {
             .args(words[1..].iter().map(|word| self.moved(word)))
             .current_dir(&self.directory)
             .stdin(Stdio::null());
-        for (name, value) in env::vars_os() {
+        // Some CI agents make the checkout the home directory, where tools keep their settings and caches.
+        for (name, value) in env::vars_os().filter(|(name, _)| name != "HOME") {
             let Some(value) = value.to_str().filter(|value| self.moved(value) != *value) else { continue };
             // A folder of tools or caches that only the user's checkout has stays where it is.
             let entry = |path: PathBuf| {

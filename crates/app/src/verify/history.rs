@@ -60,10 +60,16 @@ impl History {
             });
         // On a branch with no commit of its own yet, the uncommitted work is the whole change.
         let base_branch = BaseBranch::default().find_in(&CiJob::detect(), repository);
-        let is_on_base = repository.branch_tip(&base_branch).and_then(|tip| repository.merge_base(&head, &tip)).is_some_and(|shared| shared.id == head.id);
-        let is_branched = head.id == checked_out.id && hound_context::head::branch(repository.root()).is_some_and(|own| own != base_branch);
+        let is_on_base = repository
+            .branch_tip(&base_branch)
+            .and_then(|tip| repository.merge_base(&head, &tip))
+            .is_some_and(|shared| shared.id == head.id);
+        let is_branched = head.id == checked_out.id
+            && hound_context::head::branch(repository.root()).is_some_and(|own| own != base_branch);
         let (base, source) = match source {
-            BaseSource::RecentCommits if is_on_base && is_branched => (head.clone(), BaseSource::DefaultBranch),
+            BaseSource::RecentCommits if is_on_base && is_branched => {
+                (head.clone(), BaseSource::DefaultBranch)
+            }
             _ => (base, source),
         };
         if let Some(name) = baseline_ref.filter(|_| source != BaseSource::Flag) {

@@ -84,7 +84,8 @@ impl SuspectSearch<'_> {
                 let stands_out = first.weight >= second.weight
                     && first.score >= SURE_SCORE.max(UNLINKED_MARGIN * second.score);
                 let is_only_link = ranked[1..].iter().all(|other| other.weight < weight::DIRECT);
-                (is_linked && (is_only_link || first.score >= SURE_MARGIN * second.score)) || (stands_out && first.weight > 0)
+                (is_linked && (is_only_link || first.score >= SURE_MARGIN * second.score))
+                    || (stands_out && first.weight > 0)
             }
             [] => false,
         };

@@ -146,7 +146,11 @@ fn drop_parents(mut mentions: Vec<Read>) -> Vec<Read> {
     };
     mentions.retain(|(_, cause)| !is_suite(cause));
     // Under `go test -v`, the line above a parent's verdict is its subtest's.
-    let of_subtests: Vec<_> = mentions.iter().filter(|(_, cause)| !cause.test.as_ref().is_some_and(is_parent)).map(|(_, cause)| cause.block.headline).collect();
+    let of_subtests: Vec<_> = mentions
+        .iter()
+        .filter(|(_, cause)| !cause.test.as_ref().is_some_and(is_parent))
+        .map(|(_, cause)| cause.block.headline)
+        .collect();
     let says_nothing = |cause: &Cause| cause.detail.is_empty() || of_subtests.contains(&cause.block.headline);
     mentions.retain(|(_, cause)| !(says_nothing(cause) && cause.test.as_ref().is_some_and(is_parent)));
     mentions

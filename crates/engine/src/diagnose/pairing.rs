@@ -55,7 +55,11 @@ impl<'a> Logs<'a> {
         let mut by_trait: HashMap<_, Vec<_>> = HashMap::new();
         for (at, (log, _)) in sorted.iter().enumerate().filter(|_| sorted.len() > FEW_LOGS) {
             let failure = &log.diagnosis.failure;
-            let failures = failure.failed_tests.iter().map(|test| test.name.clone()).chain([failure.fingerprint.clone()]);
+            let failures = failure
+                .failed_tests
+                .iter()
+                .map(|test| test.name.clone())
+                .chain([failure.fingerprint.clone()]);
             let counts = log.outline.counts.iter().map(|count| format!("#{count}"));
             let traits: HashSet<_> = path_words(log.path).into_iter().chain(failures).chain(counts).collect();
             traits.into_iter().for_each(|name| by_trait.entry(name).or_default().push(at));
@@ -68,9 +72,21 @@ impl<'a> Logs<'a> {
         let near = self.sorted.partition_point(|(log, _)| log.path < path);
         let reach = if self.sorted.len() > FEW_LOGS { ALIKE_LOGS } else { FEW_LOGS };
         let mut places: Vec<_> = (near.saturating_sub(reach)..self.sorted.len().min(near + reach)).collect();
-        let failures = reported.failed_tests().map(|test| test.name.clone()).chain(reported.causes.iter().map(|cause| cause.failure.fingerprint.clone()));
-        let counts = reported.totals.iter().flat_map(|&(total, failed)| [total, total - failed]).map(|count| format!("#{count}"));
-        let mut alike: Vec<_> = path_words(path).into_iter().chain(failures).chain(counts).filter_map(|name| self.by_trait.get(&name)).collect();
+        let failures = reported
+            .failed_tests()
+            .map(|test| test.name.clone())
+            .chain(reported.causes.iter().map(|cause| cause.failure.fingerprint.clone()));
+        let counts = reported
+            .totals
+            .iter()
+            .flat_map(|&(total, failed)| [total, total - failed])
+            .map(|count| format!("#{count}"));
+        let mut alike: Vec<_> = path_words(path)
+            .into_iter()
+            .chain(failures)
+            .chain(counts)
+            .filter_map(|name| self.by_trait.get(&name))
+            .collect();
         // The rarer a trait, the more it tells.
         alike.sort_by_key(|logs| (logs.len(), logs[0]));
         places.extend(alike.into_iter().flat_map(|logs| logs.iter().take(ALIKE_LOGS)).take(FEW_LOGS));

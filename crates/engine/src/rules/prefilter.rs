@@ -63,7 +63,7 @@ impl Prefilter {
         Self {
             known: Default::default(),
             buckets: vec![0; BUCKETS],
-            pieces: Vec::new(),
+            pieces: Vec::with_capacity(BUCKETS),
             literals: Vec::new(),
             text: Vec::new(),
             leads: Vec::new(),
@@ -206,14 +206,23 @@ fn rarest(literal: &[u8], length: usize) -> usize {
 }
 
 fn commonness(byte: u8) -> u32 {
-    match byte {
-        b'0' => 9,
-        b'e' | b't' | b's' | b'/' | b'.' | b'-' | b':' => 7,
-        b'a' | b'i' | b'n' | b'o' | b'r' | b'c' | b'l' => 6,
-        b' ' | b'd' | b'p' | b'm' | b'u' | b'g' | b'_' => 5,
-        b'b' | b'f' | b'h' | b'k' | b'v' | b'w' | b'y' => 3,
-        _ => 2,
-    }
+    // A table, since a `match` on letters is mispredicted at every other one.
+    static TABLE: [u8; 256] = {
+        let (mut table, mut byte) = ([0; 256], 0);
+        while byte < table.len() {
+            table[byte] = match byte as u8 {
+                b'0' => 9,
+                b'e' | b't' | b's' | b'/' | b'.' | b'-' | b':' => 7,
+                b'a' | b'i' | b'n' | b'o' | b'r' | b'c' | b'l' => 6,
+                b' ' | b'd' | b'p' | b'm' | b'u' | b'g' | b'_' => 5,
+                b'b' | b'f' | b'h' | b'k' | b'v' | b'w' | b'y' => 3,
+                _ => 2,
+            };
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)].into()
 }
 
 #[cfg(test)]

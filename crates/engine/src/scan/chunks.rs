@@ -9,18 +9,23 @@ pub const CHUNK: usize = 256 * 1024;
 const READ_ALONE: usize = 8 * CHUNK;
 const CHUNKS_AHEAD: usize = 8;
 
-/// Calls `each` with the stream's bytes, in order.
-pub fn for_each_chunk(mut reader: impl Read, mut each: impl FnMut(&[u8]) + Send) -> io::Result<()> {
+/// Calls `each` with the stream's bytes, in order, and with what `survey` made of them. That runs on the thread
+/// that reads, which would otherwise wait.
+pub fn for_each_chunk<T: Send>(
+    mut reader: impl Read,
+    survey: impl Fn(&[u8]) -> T,
+    mut each: impl FnMut(&[u8], T) + Send,
+) -> io::Result<()> {
     let (mut chunk, mut total) = (vec![0; CHUNK], 0);
     loop {
         let filled = read_some(&mut reader, &mut chunk)?;
         if filled == 0 {
             return Ok(());
         }
-        each(&chunk[..filled]);
+        each(&chunk[..filled], survey(&chunk[..filled]));
         total += filled;
         if (READ_ALONE..READ_ALONE + filled).contains(&total)
-            && let Some(outcome) = in_tandem(&mut reader, &mut each)
+            && let Some(outcome) = in_tandem(&mut reader, &survey, &mut each)
         {
             return outcome;
         }
@@ -28,12 +33,16 @@ pub fn for_each_chunk(mut reader: impl Read, mut each: impl FnMut(&[u8]) + Send)
 }
 
 /// `None` if the system grants no thread.
-fn in_tandem(reader: &mut impl Read, each: &mut (impl FnMut(&[u8]) + Send)) -> Option<io::Result<()>> {
-    let (send_full, full) = mpsc::channel::<(Vec<u8>, usize)>();
+fn in_tandem<T: Send>(
+    reader: &mut impl Read,
+    survey: &impl Fn(&[u8]) -> T,
+    each: &mut (impl FnMut(&[u8], T) + Send),
+) -> Option<io::Result<()>> {
+    let (send_full, full) = mpsc::channel::<(Vec<u8>, usize, T)>();
     let (send_empty, empty) = mpsc::channel();
     let work = move || {
-        for (chunk, filled) in full {
-            each(&chunk[..filled]);
+        for (chunk, filled, surveyed) in full {
+            each(&chunk[..filled], surveyed);
             let _ = send_empty.send(chunk);
         }
     };
@@ -43,7 +52,10 @@ fn in_tandem(reader: &mut impl Read, each: &mut (impl FnMut(&[u8]) + Send)) -> O
         for mut chunk in std::iter::repeat_n(vec![0; CHUNK], CHUNKS_AHEAD).chain(empty) {
             match read_some(reader, &mut chunk) {
                 Ok(0) => break,
-                Ok(filled) => _ = send_full.send((chunk, filled)),
+                Ok(filled) => {
+                    let surveyed = survey(&chunk[..filled]);
+                    _ = send_full.send((chunk, filled, surveyed));
+                }
                 Err(error) => return Some(Err(error)),
             }
         }
@@ -78,10 +90,11 @@ mod tests {
         let input: Vec<u8> =
             (0..READ_ALONE + 2 * CHUNKS_AHEAD * CHUNK + 7).map(|at| (at % 251) as u8).collect();
         let mut seen = Vec::new();
-        for_each_chunk(&input[..], |chunk| seen.extend_from_slice(chunk)).unwrap();
+        for_each_chunk(&input[..], |_| (), |chunk, ()| seen.extend_from_slice(chunk)).unwrap();
         assert!(seen == input);
         seen.clear();
-        let error = for_each_chunk(input.chain(Broken), |chunk| seen.extend_from_slice(chunk)).unwrap_err();
+        let error = for_each_chunk(input.chain(Broken), |_| (), |chunk, ()| seen.extend_from_slice(chunk))
+            .unwrap_err();
         assert!(seen == input && error.to_string() == "the disk is gone");
     }
 }

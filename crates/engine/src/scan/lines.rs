@@ -10,22 +10,44 @@ const KEPT_EDGE: usize = MAX_LINE / 2;
 
 /// Calls `each` with every line, without its `\n`. Returns how many lines lost their middle.
 pub fn for_each_line(reader: impl Read, mut each: impl FnMut(&[u8]) + Send) -> io::Result<u64> {
-    let (mut partial, mut has_line_feed) = (Partial::default(), false);
-    for_each_chunk(reader, |chunk| {
-        let mut start = 0;
+    for_each_marked_line(reader, |_| None, |line, _| each(line))
+}
+
+/// Like [`for_each_line`], and tells `each` whether the line may hold something that `find` finds. A search of
+/// whole chunks is several times as fast as one for each line.
+pub fn for_each_marked_line(
+    reader: impl Read,
+    find: impl Fn(&[u8]) -> Option<usize>,
+    mut each: impl FnMut(&[u8], bool) + Send,
+) -> io::Result<u64> {
+    let line_ends = |chunk: &[u8]| {
+        let mark_from = |start: usize| find(&chunk[start..]).map_or(usize::MAX, |at| start + at);
+        let (mut ends, mut mark) = (Vec::with_capacity(chunk.len() / 64), mark_from(0));
         for end in memchr::memchr_iter(b'\n', chunk) {
+            ends.push((end, mark < end));
+            if mark < end {
+                mark = mark_from(end);
+            }
+        }
+        ends
+    };
+    let (mut partial, mut has_line_feed) = (Partial::default(), false);
+    for_each_chunk(reader, line_ends, |chunk, ends| {
+        let mut start = 0;
+        for (end, is_marked) in ends {
             let line = &chunk[start..end];
             if partial.bytes.is_empty() && line.len() <= MAX_LINE {
-                each(line);
+                each(line, is_marked);
             } else {
                 partial.push(line);
-                partial.finish(&mut each);
+                partial.finish(&mut |line| each(line, true));
             }
             start = end + 1;
         }
         has_line_feed |= start > 0;
         partial.push(&chunk[start..]);
     })?;
+    let mut each = |line: &[u8]| each(line, true);
     if !has_line_feed {
         // As redraws, the carriage returns of such a file would leave nothing but its last line.
         partial.finish(&mut |line| line.split(|&byte| byte == b'\r').for_each(&mut each));

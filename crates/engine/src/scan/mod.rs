@@ -70,9 +70,9 @@ pub fn scan<'r>(reader: impl Read, rules: &'r RuleSet, baseline: Option<&Baselin
     std::thread::scope(|threads| {
         let mut scanner = Scanner::new(StepReader::new(rules, threads), baseline);
         let (mut cleaner, mut tracker) = (Cleaner::default(), SecretTracker::default());
-        let shortened = lines::for_each_line(reader, |raw| {
+        let shortened = lines::for_each_marked_line(reader, SecretTracker::next_mark, |raw, is_marked| {
             let mut line = cleaner.clean(raw);
-            line.text = tracker.read(line.text);
+            line.text = tracker.read_searched(line.text, is_marked || line.is_rewritten);
             scanner.read(line);
         })?;
         let mut scan = scanner.finish();

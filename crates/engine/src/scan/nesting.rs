@@ -49,12 +49,14 @@ pub struct Nesting<'a> {
     pub lines: Vec<Line<'a>>,
     /// A parent comes before its children.
     pub sources: Vec<Source<'a>>,
+    /// A prefix came off that [`readings`] would have left on.
+    pub has_unusual_prefix: bool,
 }
 
 impl<'a> Nesting<'a> {
     pub fn infer(lines: impl Iterator<Item = &'a [u8]>, rules: &RuleSet) -> Self {
         let lines = lines.map(|text| Line { text, source: 0 }).collect();
-        let mut nesting = Self { lines, sources: vec![Source::default()] };
+        let mut nesting = Self { lines, sources: vec![Source::default()], has_unusual_prefix: false };
         nesting.peel((0..nesting.lines.len()).collect(), None, 0, rules);
         nesting
     }
@@ -69,6 +71,7 @@ impl<'a> Nesting<'a> {
         let mut groups = Level::of(&texts, outer).accepted(rules);
         if groups.iter().map(|group| group.members.len()).sum::<usize>() * 10 < texts.len() * 9 {
             let all = shared_by_all(&texts).filter(|all| !all.is_read_better_whole(&texts, rules));
+            self.has_unusual_prefix |= all.is_some();
             groups = all.map_or(groups, |all| vec![all]);
         }
         let parent = self.lines[lines[0]].source;
@@ -285,9 +288,14 @@ impl<'t, 'a> Level<'t, 'a> {
 }
 
 /// The text, and what is left of it behind each thing that could be a prefix.
-fn readings(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn readings(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::successors(Some(text), |text| Some(prefix::of(text)?.rest).filter(|rest| !rest.is_empty()))
         .take(MAX_DEPTH)
+}
+
+/// Nearly all of these lines have a prefix of no usual shape.
+pub fn share_a_prefix(texts: &[&[u8]]) -> bool {
+    shared_by_all(texts).is_some()
 }
 
 /// A prefix of no usual shape, which nearly every line has.
@@ -339,7 +347,10 @@ fn is_level(name: &[u8]) -> bool {
             .position(u8::is_ascii_alphanumeric)
             .zip(word.iter().rposition(u8::is_ascii_alphanumeric));
         letters.is_some_and(|(first, last)| {
-            LEVELS.split(' ').any(|level| level.as_bytes().eq_ignore_ascii_case(&word[first..=last]))
+            LEVELS
+                .as_bytes()
+                .split(|&byte| byte == b' ')
+                .any(|level| level.eq_ignore_ascii_case(&word[first..=last]))
         })
     };
     is_one(name.split(|byte| b" :".contains(byte)).next())

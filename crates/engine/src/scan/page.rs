@@ -81,6 +81,10 @@ impl Page {
         self.entries[index].number
     }
 
+    pub fn index_of(&self, number: u64) -> usize {
+        self.entries.partition_point(|entry| entry.number < number)
+    }
+
     /// `text` is what the line has behind its prefixes.
     pub fn row<'a>(&self, index: usize, text: &'a [u8]) -> Row<'a> {
         let Entry { number, emphasis, .. } = self.entries[index];
@@ -113,7 +117,7 @@ impl Page {
         self.entries.get(index + 1).map_or(self.text.len(), |next| next.start)
     }
 
-    fn line(&self, index: usize) -> &[u8] {
+    pub fn line(&self, index: usize) -> &[u8] {
         &self.text[self.entries[index].start..self.end_of(index)]
     }
 }

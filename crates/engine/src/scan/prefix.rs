@@ -3,7 +3,7 @@
 /// No host's or task runner's label is longer, or has more words.
 const LONGEST_LABEL: usize = 90;
 const MOST_WORDS: usize = 5;
-const CALENDAR: &str = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun";
+const CALENDAR: &[u8] = b"Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun ";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Style {
@@ -87,7 +87,10 @@ fn time_of_day(text: &[u8]) -> Option<usize> {
         at += match *text.get(at).filter(|_| at < 32)? {
             b'0'..=b'9' | b'-' | b'/' | b'.' | b',' | b'_' => 1,
             b' ' | b'T' if at > 0 => 1,
-            _ => CALENDAR.split(' ').find(|name| text[at..].starts_with(name.as_bytes()))?.len(),
+            _ => {
+                let word: [u8; 3] = *text[at..].first_chunk()?;
+                CALENDAR.as_chunks().0.iter().any(|&[a, b, c, _]| [a, b, c] == word).then_some(3)?
+            }
         };
     }
     at += 7;

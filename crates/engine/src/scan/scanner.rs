@@ -103,6 +103,7 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
                 Effect::Echoed(lines) => self.current.forget_echo(lines),
                 Effect::Fail => step.failed = true,
                 Effect::Exit(code) => (step.failed, step.exit_code, ends_step) = (true, code, true),
+                Effect::Unmarked => (self.runner, self.job) = (Runner::default(), Job::Closed),
                 // In a file of several jobs, one that failed makes it red.
                 Effect::Verdict(_) if self.scan.verdict == Some(Verdict::Failed) => {}
                 Effect::Verdict(verdict) => self.scan.verdict = Some(verdict),

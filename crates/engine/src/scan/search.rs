@@ -6,10 +6,10 @@ use hound_model::ExcerptLine;
 
 use super::copy;
 use super::extent::{MAX_BLOCK_ROWS, MAX_LOOK_BACK};
-use super::nesting::Nesting;
+use super::nesting::{self, Nesting};
 use super::page::Page;
-use super::row::Row;
-use super::sign::MatchedRows;
+use super::row::{Emphasis, Row};
+use super::sign::{MatchedRows, is_stack_of};
 use super::stream::Stream;
 use super::stream_search::{MAX_BLOCKS, StreamSearch};
 use crate::rules::RuleSet;
@@ -22,11 +22,13 @@ pub struct Search<'r> {
     streams: Vec<StreamSearch<'r>>,
     /// The end of all of them together.
     tail: Vec<ExcerptLine>,
+    /// The last page that was dealt had a prefix that only inference finds.
+    has_unusual_prefix: bool,
 }
 
 impl Default for Search<'_> {
     fn default() -> Self {
-        Self { streams: vec![StreamSearch::default()], tail: Vec::new() }
+        Self { streams: vec![StreamSearch::default()], tail: Vec::new(), has_unusual_prefix: false }
     }
 }
 
@@ -41,11 +43,39 @@ pub fn overlap(rows: usize) -> Range<usize> {
 impl<'r> Search<'r> {
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
         let overlap = overlap(page.len());
+        if self.streams[0].stream.skimmed && !self.has_unusual_prefix && self.has_nothing_to_skim(page, rules)
+        {
+            let lines = page.lines().take(overlap.start).filter(|line| !line.is_empty()).count();
+            self.streams.iter_mut().for_each(|search| search.stream.progress.skip());
+            return self.streams[0].pass_over(lines as u64, page.number(overlap.end));
+        }
         let dealt = self.deal(page, overlap.start, rules);
         for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
             search.read(&MatchedRows::read(rows, rules), page.number(overlap.end), || page.alarms(rules));
         }
         self.prune();
+    }
+
+    /// Inferring a page's streams costs more than all else, and most pages of a noisy step are not worth it: no
+    /// line of theirs is a landmark, whichever of its prefixes come off.
+    fn has_nothing_to_skim(&self, page: &Page, rules: &RuleSet) -> bool {
+        let mut scratch = Vec::new();
+        let is_landmark = |&number: &u64| {
+            let index = page.index_of(number);
+            let below = || (index + 1..page.len()).map(|next| page.line(next)).find(|line| !line.is_empty());
+            let below = |depth| Some(Row::new(nesting::readings(below()?).take(depth + 1).last()?));
+            nesting::readings(page.line(index)).enumerate().any(|(depth, text)| {
+                let row = page.row(index, text);
+                row.emphasis == Emphasis::Flagged
+                    || rules
+                        .landmark(row.subject(), || below(depth).map(|row| row.subject()), &mut scratch)
+                        .is_some()
+                    || self.streams[0].wants_traces()
+                        && below(depth).is_some_and(|below| is_stack_of(&row, &below))
+            })
+        };
+        let end: Vec<_> = (page.len().saturating_sub(64)..page.len()).map(|index| page.line(index)).collect();
+        !page.alarms(rules).iter().any(is_landmark) && !nesting::share_a_prefix(&end)
     }
 
     /// Gives the step's streams, and the end of its output.
@@ -67,6 +97,7 @@ impl<'r> Search<'r> {
     fn deal<'a>(&mut self, page: &'a Page, repeated: usize, rules: &RuleSet) -> Vec<Vec<Row<'a>>> {
         let nesting = Nesting::infer(page.lines(), rules);
         let sources = self.streams_of(&nesting);
+        self.has_unusual_prefix = nesting.has_unusual_prefix;
         let mut dealt = vec![Vec::new(); self.streams.len()];
         let mut positions: Vec<_> = self.streams.iter().map(|search| search.stream.length).collect();
         let mut recent = Vec::new();

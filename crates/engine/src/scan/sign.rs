@@ -13,7 +13,7 @@ use super::stock_words::{Specificity, specificity};
 use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Strength, Subject};
 
 /// Fewer rows are not worth a thread.
-const MATCHED_ALONE: usize = 4096;
+const MATCHED_ALONE: usize = 96;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sign<'r> {
@@ -122,7 +122,7 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
 
     pub fn is_above_stack(&self, index: usize) -> bool {
         let below = self.next_text(index).map(|next| &self.rows[next]);
-        below.is_some_and(|below| below.indent > self.rows[index].indent && looks_like_frame(below.body))
+        below.is_some_and(|below| is_stack_of(&self.rows[index], below))
     }
 
     /// The first row from the line `number` on.
@@ -151,6 +151,10 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
     pub fn rule(&self, index: usize) -> Option<&'r Rule> {
         self.sign(index)?.rule
     }
+}
+
+pub fn is_stack_of(row: &Row, below: &Row) -> bool {
+    below.indent > row.indent && looks_like_frame(below.body)
 }
 
 fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {

@@ -62,6 +62,16 @@ impl<'r> StreamSearch<'r> {
         stream.tail = copy::tail(&output.rows);
     }
 
+    /// Counts `lines` lines that are not searched, up to the line `stop`.
+    pub fn pass_over(&mut self, lines: u64, stop: u64) {
+        self.stream.length += lines;
+        (self.end, self.unsearched, self.unfollowed) = (self.stream.length, self.unsearched.max(stop), stop);
+    }
+
+    pub fn wants_traces(&self) -> bool {
+        self.traces < KEPT_DOUBTFUL
+    }
+
     /// `output` is its share of the last page.
     pub fn finish(&mut self, output: &MatchedRows<'_, 'r>) {
         let (stream, end) = (&mut self.stream, output.rows.len());
@@ -132,7 +142,7 @@ impl<'r> StreamSearch<'r> {
                 Some(rule) if rule.role.reports_failure() => SKIMMED_LEAD,
                 Some(_) => 0,
                 None if output.rows[index].emphasis == Emphasis::Flagged => 0,
-                None if self.traces < KEPT_DOUBTFUL && output.is_above_stack(index) => {
+                None if self.wants_traces() && output.is_above_stack(index) => {
                     self.traces += 1;
                     0
                 }

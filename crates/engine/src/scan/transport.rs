@@ -1,5 +1,6 @@
 //! Undoes what terminals and runners do to a line: marks of byte order, timestamps, colour and redraws.
 
+use hound_util::simd;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -17,6 +18,8 @@ pub struct Clean<'a> {
     pub continues: bool,
     /// The step that `gh run view --log` names before the line.
     pub step: &'a [u8],
+    /// `text` is no mere part of the raw line.
+    pub is_rewritten: bool,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
@@ -58,10 +61,11 @@ impl Cleaner {
             && let Some(output) = go_test_output(&text[start..])
         {
             self.unwrapped = String::from_utf8_lossy(&text[..start]).into_owned() + &output;
-            text = self.unwrapped.as_bytes();
+            (text, line.is_rewritten) = (self.unwrapped.as_bytes(), true);
         }
         text = text.trim_ascii_end();
-        if has_special(text) {
+        if next_special(text).is_some() {
+            line.is_rewritten = true;
             let start;
             (start, line.colour) = paint(text, &mut self.visible);
             (line.overwritten, text) = self.visible.split_at(start);
@@ -72,21 +76,12 @@ impl Cleaner {
     }
 }
 
+/// The offset of the first control character, or of a `^` that may stand for one.
 #[inline]
-fn is_special(byte: u8) -> bool {
-    (byte < b' ') & (byte != b'\t') | (byte == b'^')
-}
-
-/// Looks at sixteen bytes at a time, with no branch between them, so that it compiles to vector code.
-fn has_special(text: &[u8]) -> bool {
-    #[inline(always)]
-    fn any(chunk: &[u8; 16]) -> bool {
-        chunk.iter().fold(0, |any, &byte| any | u8::from(is_special(byte))) != 0
-    }
-    match text.last_chunk() {
-        Some(last) => any(last) || text.as_chunks().0.iter().any(any),
-        None => text.iter().copied().any(is_special),
-    }
+fn next_special(text: &[u8]) -> Option<usize> {
+    simd::position(text, |bytes| {
+        simd::within(bytes, 0, 0x1f) & !simd::equal(bytes, b'\t') | simd::equal(bytes, b'^')
+    })
 }
 
 fn without_bom(text: &[u8]) -> &[u8] {
@@ -203,8 +198,7 @@ fn paint(mut text: &[u8], out: &mut Vec<u8>) -> (usize, Colour) {
                 }
                 out.push(byte);
                 if first_colour.is_some() {
-                    let (plain, rest) =
-                        text.split_at(text.iter().take_while(|&&byte| !is_special(byte)).count());
+                    let (plain, rest) = text.split_at(next_special(text).unwrap_or(text.len()));
                     out.extend_from_slice(plain);
                     text = rest;
                 }

@@ -84,8 +84,11 @@ pub enum Standing<'a> {
 impl Quarantine {
     pub fn parse(source: String, text: &str) -> Result<Self, Invalid> {
         // A newer version is the better complaint, and may have other keys.
-        let Written { version, entries: written } = yaml::parse(text).map_err(|problem| document::parse(text).err().unwrap_or(Invalid(problem)))?;
-        document::require_version(document::parse(&json!({ "version": version }).to_string())?.get("version"))?;
+        let Written { version, entries: written } =
+            yaml::parse(text).map_err(|problem| document::parse(text).err().unwrap_or(Invalid(problem)))?;
+        document::require_version(
+            document::parse(&json!({ "version": version }).to_string())?.get("version"),
+        )?;
         let mut entries = Vec::new();
         for (number, fields) in (1..).zip(written) {
             let mut fields = json!(fields);

@@ -40,7 +40,8 @@ impl Store {
     /// Keeps what is recorded from now on out of the evidence. The runs of one execution are no evidence for each
     /// other, and reading them only to leave them out would take the square of their number.
     pub fn freeze_evidence(&self) -> Result<()> {
-        let latest = |column: &str| self.db.number(&format!("SELECT COALESCE(MAX({column}), 0) FROM hound_runs"), &[]);
+        let latest =
+            |column: &str| self.db.number(&format!("SELECT COALESCE(MAX({column}), 0) FROM hound_runs"), &[]);
         self.horizon.set(Horizon { number: latest("number")?, recorded_at: latest("recorded_at")? });
         Ok(())
     }
@@ -131,7 +132,9 @@ impl Store {
     /// Newest first, without the execution of `own`, other legs, and a commit that the limit cuts in two.
     fn newest(&self, own: &Origin, condition: &str, parameters: &[Value]) -> Result<Vec<StoredRun>> {
         let Horizon { number, recorded_at } = self.horizon.get();
-        let condition = format!("{condition} AND number <= {number} AND recorded_at <= {recorded_at} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}");
+        let condition = format!(
+            "{condition} AND number <= {number} AND recorded_at <= {recorded_at} ORDER BY recorded_at DESC, number DESC LIMIT {SEARCHED_RUNS}"
+        );
         let mut runs = self.select_runs(&condition, parameters)?;
         let cut = runs
             .get(SEARCHED_RUNS - 1)

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use hound_util::simd;
 use memchr::{memchr, memmem, memrchr};
 use quick_xml::events::attributes::Attributes;
 use quick_xml::parser::{ElementParser, Parser};
@@ -50,8 +51,11 @@ impl Value<'_> {
     /// Like [`Self::text`], keeping the memory of `text`.
     pub fn write_to(&self, text: &mut String) {
         // Most values are names, which need neither decoding nor cleaning.
-        let is_plain =
-            self.0.bytes().fold(true, |plain, byte| plain & byte.is_ascii_graphic() & (byte != b'&'));
+        let is_special = |bytes| !simd::within(bytes, b'!', b'~') | simd::equal(bytes, b'&');
+        let is_plain = match self.0.as_bytes() {
+            short if short.len() < 16 => short.iter().all(|&byte| byte.is_ascii_graphic() && byte != b'&'),
+            long => simd::position(long, is_special).is_none(),
+        };
         if is_plain && self.0.len() <= TEXT_END_BYTES {
             self.0.as_ref().clone_into(text);
         } else {
@@ -234,6 +238,23 @@ impl Open {
     }
 }
 
+/// The first `>` of a short tag, if it has one sort of quotes and all of them are closed by then.
+fn usual_tag_end(bytes: &[u8]) -> Option<usize> {
+    let (mut doubles, mut singles) = (0, 0);
+    for start in (0..bytes.len().min(256)).step_by(16) {
+        let block = simd::load(bytes, start);
+        let ends = simd::equal(block, b'>').to_bitmask();
+        let before_end = ends.wrapping_sub(1) & !ends;
+        let count = |quote| (simd::equal(block, quote).to_bitmask() & before_end).count_ones();
+        (doubles, singles) = (doubles + count(b'"'), singles + count(b'\''));
+        if ends != 0 {
+            let is_closed = doubles.min(singles) == 0 && (doubles | singles) % 2 == 0;
+            return is_closed.then_some(start + ends.trailing_zeros() as usize);
+        }
+    }
+    None
+}
+
 fn local_start(name: &[u8]) -> usize {
     name.iter().rposition(|&byte| byte == b':').map_or(0, |colon| colon + 1)
 }
@@ -345,14 +366,8 @@ impl Walk<'_> {
 
     /// The index of the `>` that ends the tag at the front of the input.
     fn tag_end(&mut self) -> Result<usize, Stop> {
-        // Nearly always the first `>`: it is, if every quote before it is closed.
-        let bytes = self.input.bytes();
-        if let Some(end) = memchr(b'>', bytes).filter(|&end| end < 256) {
-            let count = |quote: u8| bytes[..end].iter().map(|&byte| u8::from(byte == quote)).sum::<u8>();
-            let (double, single) = (count(b'"'), count(b'\''));
-            if double.min(single) == 0 && (double | single) % 2 == 0 {
-                return Ok(end);
-            }
+        if let Some(end) = usual_tag_end(self.input.bytes()) {
+            return Ok(end);
         }
         let (mut parser, mut searched) = (ElementParser::default(), 0);
         loop {

@@ -23,6 +23,10 @@ static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).expect("a few short literals")
 });
 
+pub(super) fn next_mark(text: &[u8]) -> Option<usize> {
+    MARKS.find(text).map(|mark| mark.start())
+}
+
 /// What earlier lines say about the next. It must see the lines in order.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Context {
@@ -51,8 +55,8 @@ impl Context {
 
     /// False for nearly every line, which then need not be shown to [`Self::read_line`].
     #[inline]
-    pub(super) fn cares_for(&self, line: &[u8]) -> bool {
-        self.is_open() || MARKS.find(line).is_some() || wrapped::may_start(line)
+    pub(super) fn cares_for(&self, line: &[u8], may_be_marked: bool) -> bool {
+        self.is_open() || may_be_marked && next_mark(line).is_some() || wrapped::may_start(line)
     }
 
     /// Adds the secrets in `text`, which has no colour codes and starts at the start of a line.
@@ -61,8 +65,7 @@ impl Context {
     }
 
     fn read_lines(&mut self, text: &[u8], spans: &mut Vec<Span>, decodes: bool) {
-        let mark_from =
-            |start: usize| MARKS.find(&text[start..]).map_or(usize::MAX, |mark| start + mark.start());
+        let mark_from = |start: usize| next_mark(&text[start..]).map_or(usize::MAX, |mark| start + mark);
         let (mut start, mut mark) = (0, mark_from(0));
         for end in memchr::memchr_iter(b'\n', text).chain((!text.ends_with(b"\n")).then_some(text.len())) {
             let line = &text[start..end];

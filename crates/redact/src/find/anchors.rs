@@ -1,4 +1,6 @@
-//! Finds the places where a matcher has something to look at, by hashing every three bytes.
+//! Finds the places where a matcher has something to look at, by hashing every three bytes and by punctuation.
+
+use hound_util::simd::{self, Bytes, equal, within};
 
 use super::commands::{FLAGS, OPENERS, POSITIONS};
 use super::names::STEMS;
@@ -28,6 +30,33 @@ pub fn for_each(text: &[u8], mut visit: impl FnMut(usize, u8)) {
     }
     for (at, three) in text[start..].windows(3).enumerate() {
         visit(start + at, CLASSES[slot_of(three)]);
+    }
+}
+
+/// Calls `visit` with each `@`, and with each `.` and `:` whose neighbours fit an address or a URL. Every line's
+/// timestamp and most of its paths have some that do not.
+#[inline]
+pub fn for_each_punctuation(text: &[u8], mut visit: impl FnMut(usize)) {
+    const BEFORE: usize = 4;
+    (0..text.len().min(BEFORE)).filter(|&at| b".:@".contains(&text[at])).for_each(&mut visit);
+    let is_digit = |bytes| within(bytes, b'0', b'9');
+    let is_hex = |bytes| is_digit(bytes) | within(bytes | Bytes::splat(0x20), b'a', b'f');
+    for start in (BEFORE..text.len()).step_by(16) {
+        let (before, after) =
+            (|by: usize| simd::load(text, start - by), |by: usize| simd::load(text, start + by));
+        let (dots, colons, mut found) = (equal(after(0), b'.'), equal(after(0), b':'), equal(after(0), b'@'));
+        if (dots | colons | found).to_bitmask() == 0 {
+            continue;
+        }
+        let has_next_dot = equal(after(2), b'.') | equal(after(3), b'.') | equal(after(4), b'.');
+        found |= dots & is_digit(before(1)) & has_next_dot;
+        let has_group = is_hex(before(1)) & is_hex(before(2)) & is_hex(before(3)) & is_hex(before(4));
+        found |= colons & (has_group | equal(after(1), b'/') | equal(after(1), b't'));
+        let mut found = found.to_bitmask();
+        while found != 0 {
+            visit(start + found.trailing_zeros() as usize);
+            found &= found - 1;
+        }
     }
 }
 

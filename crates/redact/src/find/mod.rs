@@ -20,6 +20,8 @@ mod vendor_table;
 mod vendors;
 
 use std::ops::Range;
+use std::panic::resume_unwind;
+use std::thread;
 
 pub use values::{is_secret_variable, secret_setting};
 
@@ -54,10 +56,30 @@ impl Span {
     }
 }
 
-/// Adds what the built-in matchers find in `text`, which has no colour codes.
-pub fn built_in(text: &[u8], spans: &mut Vec<Span>) {
-    in_plain_text(text, spans);
-    encoded::find(text, spans);
+/// A shorter text is not worth a thread.
+const SEARCHED_ALONE: usize = 256 * 1024;
+
+/// Adds what `first` finds, and then what the built-in matchers find in `text`, which has no colour codes. Looking
+/// for words is half of the work, so in a long text a second thread does that meanwhile.
+pub fn built_in(text: &[u8], spans: &mut Vec<Span>, first: impl FnOnce(&mut Vec<Span>)) {
+    let words = || {
+        let mut spans = Vec::new();
+        find_words(text, &mut spans);
+        spans
+    };
+    thread::scope(|threads| {
+        let helper =
+            (text.len() >= SEARCHED_ALONE).then(|| thread::Builder::new().spawn_scoped(threads, words));
+        let mut others = Vec::new();
+        first(spans);
+        find_addresses(text, &mut others);
+        encoded::find(text, &mut others);
+        spans.extend(match helper {
+            Some(Ok(helper)) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
+            _ => words(),
+        });
+        spans.extend(others);
+    });
 }
 
 /// Like [`built_in`], without decoding any base64.
@@ -99,9 +121,9 @@ fn find_words(text: &[u8], spans: &mut Vec<Span>) {
 
 fn find_addresses(text: &[u8], spans: &mut Vec<Span>) {
     let mut next = 0;
-    for at in memchr::memchr3_iter(b'.', b':', b'@', text) {
+    anchors::for_each_punctuation(text, |at| {
         if at < next {
-            continue;
+            return;
         }
         let found = match text[at] {
             b'.' => addresses::ipv4(text, at),
@@ -117,7 +139,7 @@ fn find_addresses(text: &[u8], spans: &mut Vec<Span>) {
             next = span.range.end;
             spans.push(span);
         }
-    }
+    });
 }
 
 /// Sorts the spans, joins those that overlap, and takes out of them the placeholders already in `text`.

@@ -153,7 +153,8 @@ fn proven(verification: &Verification) -> Markup {
 }
 
 fn tests(tests: &[FailedTest], report: &Report) -> Markup {
-    let counted = report.sources.iter().filter_map(|source| source.tests).map(|tests| tests.failed).max().unwrap_or(0);
+    let counted =
+        report.sources.iter().filter_map(|source| source.tests).map(|tests| tests.failed).max().unwrap_or(0);
     html! {
         @if !tests.is_empty() {
             details.tests open[tests.len() <= OPEN_ITEMS] {

@@ -46,6 +46,8 @@ struct GitHub {
     in_settings: bool,
     /// The last line of output was an error annotation.
     ended_on_error: bool,
+    /// Text that was copied from the job's page has the runner's sentences, but none of its `##[` marks.
+    has_marks: bool,
 }
 
 #[derive(Default)]
@@ -66,10 +68,13 @@ impl Dialect for GitHub {
             return if self.in_settings { Mark::Hidden } else { Mark::Script };
         }
         if let Some(command) = text.strip_prefix(b"##[") {
+            self.has_marks = true;
             return self.command(command, effects);
         }
         if text.starts_with(JOB_OPENING) {
             effects.push(Effect::Job);
+        } else if !self.has_marks {
+            effects.extend((text == JOB_CLOSING).then_some(Effect::Unmarked));
         } else if text == b"Post job cleanup." || text == JOB_CLOSING {
             // An error with nothing after it may be one that the runner has newly learnt to write.
             effects.extend(self.ended_on_error.then_some(Effect::Fail));

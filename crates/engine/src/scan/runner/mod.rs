@@ -42,6 +42,8 @@ pub enum Effect {
     Fail,
     /// The step failed and ends after this line.
     Exit(Option<i32>),
+    /// The job has ended without the marks that would say how its steps went.
+    Unmarked,
     /// The runner's last word on the job.
     Verdict(Verdict),
 }

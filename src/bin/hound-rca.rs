@@ -1,0 +1,7 @@
+//! `hound`, under its package's name.
+
+mod alias;
+
+fn main() -> std::process::ExitCode {
+    alias::hound(&[])
+}
