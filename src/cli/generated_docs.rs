@@ -7,7 +7,6 @@ use std::{env, fs};
 
 use clap::{Arg, Command, CommandFactory};
 use hound_engine::rules::RuleSet;
-use hound_model::Kind;
 
 use super::Cli;
 
@@ -28,36 +27,56 @@ fn the_command_reference_is_current() {
     let mut root = Cli::command();
     root.build();
     let mut body =
-        "What `--help` says of each command. [The overview](cli.md) has exit codes and variables.\n"
+        "What `--help` says of each command. All take `-v`. [Exit codes and variables](cli.md) have their own page.\n"
             .to_owned();
-    let analyze: Vec<_> = arguments(root.find_subcommand("analyze").unwrap()).map(row).collect();
-    root.get_subcommands().for_each(|command| describe(command, "hound", &analyze, &mut body));
+    let mut described = BTreeMap::new();
+    let (analyze, others): (Vec<_>, Vec<_>) =
+        root.get_subcommands().partition(|it| it.get_name() == "analyze");
+    analyze
+        .into_iter()
+        .chain(others)
+        .for_each(|command| describe(command, "hound", &mut described, &mut body));
     assert_current("commands.md", "Command reference", &body);
 }
 
-/// Rows that `analyze` has too are only named.
-fn describe(command: &Command, parent: &str, analyze: &[String], out: &mut String) {
+/// A flag is described once. `described` has each row so far, with the command that has it.
+fn describe(command: &Command, parent: &str, described: &mut BTreeMap<String, String>, out: &mut String) {
     if command.get_name() == "help" || command.is_hide_set() {
         return;
     }
     let name = format!("{parent} {}", command.get_name());
     let level = "#".repeat(name.split(' ').count());
     writeln!(out, "\n{level} `{name}`\n\n{}.", cell(command.get_about().unwrap())).unwrap();
-    let (shared, own): (Vec<_>, Vec<_>) = arguments(command)
-        .partition(|it| name != "hound analyze" && !it.is_positional() && analyze.contains(&row(it)));
+    let (mut own, mut shared) = (String::new(), BTreeMap::<_, Vec<_>>::new());
+    for argument in arguments(command) {
+        let first = described.entry(row(argument)).or_insert_with(|| name.clone());
+        match argument.get_long().filter(|_| *first != name) {
+            Some(flag) => shared.entry(first.clone()).or_default().push(format!("`--{flag}`")),
+            None => own += &row(argument),
+        }
+    }
     if !own.is_empty() {
-        *out += "\n| Argument | Meaning |\n|---|---|\n";
-        out.extend(own.into_iter().map(row));
+        write!(out, "\n| Argument | Meaning |\n|---|---|\n{own}").unwrap();
     }
+    let shared = shared.iter().map(|(first, flags)| {
+        format!(
+            "As for [`{}`](#{}): {}.",
+            &first["hound ".len()..],
+            first.replace(' ', "-"),
+            flags.join(", ")
+        )
+    });
+    let shared = shared.collect::<Vec<_>>().join(" ");
     if !shared.is_empty() {
-        let flags: Vec<_> = shared.iter().map(|it| format!("`--{}`", it.get_long().unwrap())).collect();
-        writeln!(out, "\nAs for [`analyze`](#hound-analyze): {}.", flags.join(", ")).unwrap();
+        writeln!(out, "\n{shared}").unwrap();
     }
-    command.get_subcommands().for_each(|inner| describe(inner, &name, analyze, out));
+    command.get_subcommands().for_each(|inner| describe(inner, &name, described, out));
 }
 
 fn arguments(command: &Command) -> impl Iterator<Item = &Arg> {
-    command.get_arguments().filter(|it| !it.is_hide_set() && it.get_id() != "help")
+    command
+        .get_arguments()
+        .filter(|it| !it.is_hide_set() && !["help", "verbose"].contains(&it.get_id().as_str()))
 }
 
 fn row(argument: &Arg) -> String {
@@ -83,22 +102,20 @@ fn cell(text: impl ToString) -> String {
 #[test]
 fn the_rule_catalogue_is_current() {
     let rules = RuleSet::built_in();
-    let mut files: BTreeMap<_, (usize, BTreeSet<_>, BTreeSet<_>)> = BTreeMap::new();
+    let mut files: BTreeMap<_, (usize, BTreeSet<_>)> = BTreeMap::new();
     for rule in rules.iter() {
-        let (count, tools, kinds) = files.entry(rule.file.replace('\\', "/")).or_default();
+        let (count, tools) = files.entry(rule.file.replace('\\', "/")).or_default();
         *count += 1;
         tools.insert(rule.id.split('.').next().unwrap());
-        kinds.extend(Some(rule.kind).filter(|&kind| kind != Kind::Unknown).map(Kind::as_str));
     }
     let mut body = format!(
         "Hound has {} built-in [rules](rules.md). `hound rules list PREFIX` lists one tool's, and `hound rules show ID` \
-         prints one.\n\n| File | Rules | Prefixes | Kinds |\n|---|---|---|---|\n",
+         prints one.\n\n| File | Rules | Prefixes |\n|---|---|---|\n",
         rules.iter().count()
     );
-    let list = |words: BTreeSet<&str>| Vec::from_iter(words).join(", ");
-    for (file, (count, tools, kinds)) in files {
+    for (file, (count, tools)) in files {
         let name = file.trim_start_matches("rules/").trim_end_matches(".toml");
-        writeln!(body, "| [{name}](../{file}) | {count} | {} | {} |", list(tools), list(kinds)).unwrap();
+        writeln!(body, "| [{name}](../{file}) | {count} | {} |", Vec::from_iter(tools).join(", ")).unwrap();
     }
     assert_current("rule-catalogue.md", "Rule catalogue", &body);
 }

@@ -1,4 +1,4 @@
-//! A Model Context Protocol server on standard input and output. See `docs/agents.md`.
+//! A Model Context Protocol server on standard input and output. See `docs/models.md#coding-agents`.
 
 mod fit;
 mod schema;

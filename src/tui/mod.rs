@@ -1,4 +1,4 @@
-//! The full-screen console. See `docs/console.md`.
+//! The full-screen console. See `docs/cli.md#the-console`.
 //!
 //! The thread that draws touches no file, store or network: all of that is a [`task::Task`].
 

@@ -74,3 +74,22 @@ fn fetches_the_logs_of_its_own_run_and_of_a_forks() {
     let bearer = format!("Bearer {TOKEN}");
     assert!(runner.github.received().iter().all(|it| it.header("authorization") == Some(&bearer)));
 }
+
+#[test]
+#[ignore = "needs act"]
+fn runs_a_script_and_proves_its_failure_in_one_step() {
+    let runner = Runner::new();
+    let check = "test -z \"${HOUND_GITHUB_TOKEN-}\" || exit 0\n\
+                 grep -q 20 rate.c || { echo 'rate.c:1:1: error: wrong rate'; exit 1; }\n";
+    runner.write("check.sh", check).write("rate.c", "int rate = 20;\n");
+    runner.shell("cd shop && git add . && git commit -qm 'Add the rate'");
+    let steps = [hound("hound", json!({"run": "sh check.sh"}))];
+    runner.push(&steps).assert_outcomes(&[("hound", true)]);
+
+    runner
+        .shell("cd shop && git switch -qc discount && sed -i s/20/25/ rate.c && git commit -qam 'Raise it'");
+    let job = runner.pull_request("shop/shop", &steps);
+    job.assert_outcomes(&[("hound", false)]);
+    job.assert_says("new: proven. It passes on the merge base");
+    job.assert_says("\"Raise it\", rate.c:1");
+}

@@ -16,6 +16,8 @@ mod excuses;
 mod frozen;
 mod gate;
 mod git;
+#[cfg(unix)]
+mod guide;
 mod history;
 mod input;
 mod insights;

@@ -242,6 +242,9 @@ fn failures_with_a_place_become_sarif_and_code_quality() {
     // The schema's pattern for a language has a stray bracket, for which a strict validator refuses it.
     let schema = serde_json::from_str(&SARIF_SCHEMA.replace("{2}]?$", "{2}$")).unwrap();
     jsonschema::validator_for(&schema).unwrap().validate(&sarif).unwrap();
+    // GitHub's code scanning asks for both.
+    assert!(sarif["runs"][0]["tool"]["driver"]["rules"][0]["fullDescription"]["text"].is_string());
+    assert!(sarif["runs"][0]["results"][0]["partialFingerprints"]["primaryLocationLineHash"].is_string());
 
     let (results, issues) = (sarif["runs"][0]["results"].as_array().unwrap(), issues.as_array().unwrap());
     let places: Vec<_> = issues

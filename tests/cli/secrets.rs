@@ -81,8 +81,9 @@ fn no_command_prints_stores_or_sends_a_secret() {
 fn all_commands(sandbox: &Sandbox) -> Vec<String> {
     let listed = |words: &[&str]| -> Vec<String> {
         let help = sandbox.run(&[words, &["--help"]].concat()).stdout;
-        let rows =
-            help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        let is_before = |line: &&str| !["Commands:", "Everyday:"].contains(line);
+        let is_after = |line: &&str| ["Arguments:", "Options:"].contains(line);
+        let rows = help.lines().skip_while(is_before).take_while(|line| !is_after(line));
         let names = rows.filter_map(|row| row.strip_prefix("  ")?.split(' ').next());
         names
             .filter(|name| !["", "help"].contains(name))

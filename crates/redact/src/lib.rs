@@ -1,4 +1,4 @@
-//! Finds secrets and personal data, and replaces them with placeholders. See `docs/redaction.md`.
+//! Finds secrets and personal data, and replaces them with placeholders. See `docs/security.md#redaction`.
 //!
 //! A [`Policy`] says what is secret, and a [`Redactor`] applies it and numbers the values that it meets. Only this
 //! crate can build a [`Redacted`], and stores, prompts and renderers take nothing else. So text that skipped

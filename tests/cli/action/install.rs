@@ -29,10 +29,8 @@ fn runner() -> Runner {
         file.map_or_else(|| Answer::bytes(404, ""), |bytes| Answer::bytes(200, bytes))
     }));
     dist.set(runner.sandbox.path("dist")).unwrap();
-    let manifest: toml::Value = toml::from_str(include_str!("../../../Cargo.toml")).unwrap();
-    let published = manifest["package"]["include"].as_array().unwrap();
-    let published = published.iter().map(|it| it.as_str().unwrap().trim_start_matches('/'));
-    runner.add_to_action(&published.chain(["Cargo.toml", "Cargo.lock", ".ci/package"]).collect::<Vec<_>>());
+    let files = "Cargo.toml Cargo.lock LICENSE README.md crates integrations rules src .ci/package";
+    runner.add_to_action(&files.split(' ').collect::<Vec<_>>());
     // Quicker to pack than the binary itself.
     runner.program("binaries/hound", &format!("exec '{HOUND}' \"$@\""));
     runner.program("binaries/hound-mcp", "");
@@ -122,4 +120,53 @@ fn builds_with_a_newer_rust_when_the_release_does_not_run() {
     let job = assert_installs(&runner, "since the released binary does not run on this system");
     job.assert_says(concat!("rustup toolchain install ", env!("CARGO_PKG_RUST_VERSION")));
     job.assert_says(concat!("cargo install with toolchain ", env!("CARGO_PKG_RUST_VERSION")));
+}
+
+/// Only the plan is made, so nothing is fetched from where it points.
+#[test]
+#[ignore = "needs act"]
+fn an_enterprise_server_without_the_actions_owner_leaves_the_release_to_github_com() {
+    let runner = runner();
+    let server = Mock::start(|request| match request.path.as_str() {
+        "/api/v3/users/inside" => Answer::bytes(200, "{}"),
+        "/api/v3/users/outside" => Answer::bytes(404, "{}"),
+        _ => Answer::bytes(500, ""),
+    });
+    let url = server.url();
+    for (owner, host) in [("inside", &*url), ("outside", "https://github.com"), ("unanswered", &url)] {
+        let planned = runner.shell(&format!(
+            r#"for name in $(grep -oE 'INPUT_[A-Z_]+' action/action.yml); do export "$name="; done
+            export GITHUB_ACTION_PATH=$HOME/action GITHUB_WORKSPACE=$HOME/shop GITHUB_OUTPUT=$HOME/{owner} RUNNER_TEMP=$HOME/temp
+            export GITHUB_SERVER_URL={url} GITHUB_API_URL={url}/api/v3 ACTION_REPOSITORY={owner}/hound HOUND_GITHUB_TOKEN=token
+            RUNNER_OS=Linux RUNNER_ARCH=X64 INPUT_STATE=store bash action/action/plan.sh && cat {owner}"#
+        ));
+        assert!(planned.contains(&format!("releases={host}/{owner}/hound/releases/download\n")), "{planned}");
+    }
+}
+
+#[test]
+#[ignore = "needs act"]
+fn cargo_binstall_is_told_the_names_that_the_archives_have() {
+    let runner = runner();
+    let manifest: toml::Value = toml::from_str(include_str!("../../../Cargo.toml")).unwrap();
+    runner.shell(
+        "touch binaries/hound.exe binaries/hound-mcp.exe
+         for system in 'Linux X64' 'Linux ARM64' 'macOS X64' 'macOS ARM64' 'Windows X64'; do
+           action/.ci/package archive dist binaries $system
+         done",
+    );
+    for (target, names) in manifest["package"]["metadata"]["binstall"]["overrides"].as_table().unwrap() {
+        let filled = |key: &str| {
+            let name = names[key].as_str().unwrap().replace("{ version }", env!("CARGO_PKG_VERSION"));
+            let suffix = if target.contains("windows") { ".exe" } else { "" };
+            name.replace("{ repo }", "/OWNER/hound")
+                .replace("{ bin }", "hound")
+                .replace("{ binary-ext }", suffix)
+        };
+        runner.shell(&format!(
+            "tar -tf {} {}",
+            filled("pkg-url").replace(RELEASE, "dist/"),
+            filled("bin-dir")
+        ));
+    }
 }

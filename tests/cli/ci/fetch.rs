@@ -268,6 +268,23 @@ fn after_script_reads_its_own_jobs_log() {
 }
 
 #[test]
+fn after_script_waits_for_the_end_of_its_log_to_be_uploaded() {
+    let forge = Forge::gitlab();
+    let start = "section_start:1700000000:step_script\r\x1b[0K$ make\n";
+    forge.run(100, json!("running"), &[(9, "test", json!("running"), start)]);
+    let asked = std::sync::atomic::AtomicBool::new(false);
+    forge.hook(move |request, state| {
+        if request.path.ends_with("/trace") && asked.swap(true, std::sync::atomic::Ordering::Relaxed) {
+            let whole = format!("{start}{RED_LOG}section_start:1700000009:after_script\r\x1b[0K\n");
+            state.lock().unwrap().logs.insert(9, whole);
+        }
+        None
+    });
+    let ran = Job::on(&forge).with("CI_JOB_STATUS", "failed").ci(&[]);
+    assert_has(&ran.stdout, &["'discount' undeclared"]);
+}
+
+#[test]
 fn a_run_is_investigated_by_its_url() {
     let forge = Forge::github();
     forge.run(100, json!("failure"), &[(1, "test", json!("failure"), RED_LOG)]);

@@ -37,6 +37,7 @@ fn checkout() -> Vec<Value> {
 
 fn report(log: &str, batches: Vec<Value>) -> (Value, Mock) {
     let tempo = Mock::start(move |request| match request.path.as_str() {
+        _ if request.header("x-scope-orgid") != Some("shop") => Answer::bytes(401, "no org id"),
         "/api/search" => Answer::json(
             200,
             &json!({"traces": [{"traceID": &TRACE[2..]}, {"traceID": "../x"}, {"traceID": "1"}]}),
@@ -45,7 +46,7 @@ fn report(log: &str, batches: Vec<Value>) -> (Value, Mock) {
         _ => Answer::bytes(404, ""),
     });
     let scene = Scene::new(log);
-    scene.0.write("trusted.yml", format!("{PATIENT}  tempo_url: {}\n", tempo.url()));
+    scene.0.write("trusted.yml", format!("{PATIENT}  tempo_url: {}\n  tempo_tenant: shop\n", tempo.url()));
     (scene.describe(json!({"service": "cart"})).report(), tempo)
 }
 

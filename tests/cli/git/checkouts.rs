@@ -132,3 +132,31 @@ fn newer_formats_are_read_through_the_git_command() {
         assert!(Ran::of(without_git, b"").stdout.contains("needs the `git` command"));
     }
 }
+
+#[test]
+#[cfg(unix)]
+#[ignore = "needs root or sudo; .ci/run runs it"]
+fn another_users_checkout_is_read_only_where_it_is_the_jobs_own() {
+    let sandbox = Sandbox::new();
+    let Broken { repository, culprit, .. } = Broken::c(shop(&sandbox));
+    let give_to = |owner: &str| {
+        let script = format!(r#"$([ "$(id -u)" = 0 ] || echo sudo) chown -R {owner} "$0""#);
+        assert!(
+            std::process::Command::new("sh")
+                .args(["-c", &script])
+                .arg(&repository.root)
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    give_to("4242");
+    let [elsewhere, in_job] = [sandbox.path("runs"), repository.root.clone()].map(|workspace| {
+        let mut command = repository.hound(&["--format", "json", "--baseline-ref", "main"]);
+        command.env("GITHUB_ACTIONS", "true").env("GITHUB_WORKSPACE", workspace);
+        Ran::of(command, b"")
+    });
+    give_to("\"$(id -u)\"");
+    assert!(suspects(&elsewhere.report()).is_empty(), "{elsewhere:?}");
+    assert_eq!(in_job.report()["context"]["suspects"][0]["commit"], culprit);
+}

@@ -114,7 +114,7 @@ fn the_skill_and_the_manual_name_the_tools_that_there_are() {
         .collect();
     tools.sort_unstable();
     for text in
-        [include_str!("../../../integrations/skills/hound/SKILL.md"), include_str!("../../../docs/agents.md")]
+        [include_str!("../../../integrations/skills/hound/SKILL.md"), include_str!("../../../docs/models.md")]
     {
         let mut named: Vec<_> = text.split('`').filter(|it| it.starts_with("hound_")).collect();
         named.sort_unstable();

@@ -112,7 +112,7 @@ impl Tour<'_> {
             &format!("gate {gate} --sarif reports/lint.sarif --coverage reports/coverage.lcov -o gate.json"),
         );
         watch.run(1, &format!("insights gate {gate} --format markdown"));
-        watch.run_with(0, "redact --env", &fs::read(self.sandbox.path("logs/little.log")).unwrap(), |_| {});
+        watch.run_with(0, "redact", &fs::read(self.sandbox.path("logs/little.log")).unwrap(), |_| {});
     }
 
     /// The user sees the secrets, and the store, the model and the trackers still do not.
@@ -186,6 +186,14 @@ impl Tour<'_> {
             self.watch.run_with(1, words, b"", |command| in_ci(forge, command));
             assert!(forge.comment().contains("undeclared"));
         }
+        let github = &self.forges[0];
+        let why = format!("why {}/shop/cart/actions/runs/100 --format html", github.api.url());
+        self.watch.run_with(1, &why, b"", |command| in_ci(github, command));
+        let run = github.state().documents["/actions/runs/100"].clone();
+        github.list("/actions/runs", vec![run]);
+        self.watch.run_with(0, "insights backfill --state backfilled.sqlite3", b"", |command| {
+            in_ci(github, command)
+        });
     }
 
     fn deliver(&mut self) {
@@ -224,6 +232,11 @@ impl Tour<'_> {
             "insights stats --json",
             "insights history total",
             "insights tests",
+            "insights stats --format html",
+            "quarantine add total --owner @shop/qa",
+            "quarantine list",
+            "quarantine suggest",
+            "quarantine remove total",
             "insights export --output results.json",
             "state export --output export.jsonl",
             "state import export.jsonl --state copy.sqlite3",

@@ -1,4 +1,4 @@
-//! Adds Hound's server and skill to the configuration of coding agents. See `docs/agents.md`.
+//! Adds Hound's server and skill to the configuration of coding agents. See `docs/models.md#coding-agents`.
 
 mod file;
 mod harness;

@@ -1,4 +1,4 @@
-//! The deep inquiry into one failure. See `docs/investigate.md`.
+//! The deep inquiry into one failure. See `docs/evidence.md#investigating-a-hard-failure`.
 //!
 //! A [`CardSet`] of cards is cut from the log and from a [`SourceTree`] of tracked files. All that is found or
 //! decided becomes an event in a [`Journal`], and the report is worked out from those events.

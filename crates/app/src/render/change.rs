@@ -48,6 +48,7 @@ pub fn first_suspect(report: &Report) -> Option<String> {
 pub fn how_to_prove(report: &Report) -> Option<String> {
     let is_open = !report.context.suspects.is_empty()
         && standing(report) == "candidate"
+        && !report.triage.verdict.excuses()
         && report.verification.is_none();
     let command = report.failure.rerun.as_deref().unwrap_or("COMMAND");
     let command = if command.contains(" && ") {

@@ -62,6 +62,10 @@ pub fn consequences(failure: &Failure) -> Option<String> {
         .skip(1)
         .map(|link| words(link).trim_matches(['=', '!', ' ']).to_owned())
         .collect();
+    // That a failed test makes its runner fail goes without saying.
+    if notices.len() == 1 && !failure.failed_tests.is_empty() {
+        return None;
+    }
     if notices.len() > SHOWN {
         notices.splice(SHOWN - 1..notices.len() - 1, ["…".to_owned()]);
     }

@@ -277,7 +277,7 @@ impl View {
             report.failure.location.as_ref().is_some_and(|location| location.repo_path.is_some());
         let place = excerpt::place(&report.failure).filter(|_| is_tracked);
         self.labelled("source", place.map(|place| escape::line(&place)), PLAIN);
-        let suspects = &report.context.suspects;
+        let suspects = if report.triage.verdict.excuses() { &[][..] } else { &report.context.suspects };
         match suspects.first().zip(proof::lines(report)) {
             Some((culprit, (places, shown))) => {
                 self.row(

@@ -1,4 +1,4 @@
-//! Proves whose fault a failure is, by running it on other versions of the code. See `docs/verify.md`.
+//! Proves whose fault a failure is, by running it on other versions of the code. See `docs/blame.md`.
 //!
 //! Each failed test, and each failure outside the tests, is a target. For all of them it settles the verdict first,
 //! then the commit, then the lines, so that what matters most is known when time runs out:

@@ -72,6 +72,8 @@ pub struct Trials<'a> {
     changed_sources: Vec<String>,
     deadline: Option<Instant>,
     runs: RefCell<RunsOf>,
+    /// What the last run was on.
+    announced: RefCell<Option<Version>>,
     /// The commit whose dependencies the temporary checkout has.
     installed: RefCell<Option<Rc<Commit>>>,
     with_leftovers: Cell<bool>,
@@ -109,6 +111,7 @@ impl<'a> Trials<'a> {
             changed_sources: changed_sources.collect(),
             deadline: request.budget.and_then(|budget| Instant::now().checked_add(budget)),
             runs: RefCell::default(),
+            announced: RefCell::default(),
             installed: RefCell::default(),
             with_leftovers: Cell::new(false),
             request,
@@ -186,9 +189,14 @@ impl<'a> Trials<'a> {
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(VerifyError::OutOfTime);
         }
-        let summary = self.history.summaries.get(&version.commit).map_or("Patched", String::as_str);
-        let edits = if version.edits.is_empty() { "" } else { ", with some files changed" };
-        self.request.say(&format!("running on {}{edits}", commit_name(&version.commit, summary)));
+        if self.announced.replace(Some(version.clone())).as_ref() != Some(version) {
+            let name = match self.history.summaries.get(&version.commit) {
+                Some(summary) => commit_name(&version.commit, summary),
+                None => "the patched code".to_owned(),
+            };
+            let edits = if version.edits.is_empty() { "" } else { ", with some files changed" };
+            self.request.say(&format!("running on {name}{edits}"));
+        }
         let observed = Rc::new(match self.prepare(version)? {
             Ok(()) => self.observe(words)?,
             Err(why) => Observed { obstacle: Some(why), ..Observed::default() },

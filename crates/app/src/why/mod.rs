@@ -1,4 +1,4 @@
-//! `hound why`: from a pull request, a branch or a run to the causes of its failed jobs. See `docs/why.md`.
+//! `hound why`: from a pull request, a branch or a run to the causes of its failed jobs. See `docs/ci.md#hound-why`.
 //!
 //! ```text
 //! survey     lists every run on the commit, with its jobs       3 workflows, 60 jobs, 40 failed

@@ -111,6 +111,26 @@ impl<'a> Touch<'a> {
         )
     }
 
+    /// It adds whole functions or types at the top level, and nothing else. They do nothing until something uses them.
+    pub fn only_adds_definitions(&self, path: &str) -> bool {
+        let new = &*self.edit.new;
+        self.hunks.iter().all(|hunk| {
+            let is_added = |line: u32| {
+                let mut around = new.definitions().iter().filter(|it| it.lines.contains(&line));
+                around.next().is_some_and(|outer| {
+                    outer.lines.end() > outer.lines.start()
+                        && hunk.new.contains(outer.lines.start())
+                        && self.edit.old.definition(&outer.name).is_none()
+                })
+            };
+            hunk.old.is_empty()
+                && hunk
+                    .new
+                    .clone()
+                    .all(|line| is_added(line) || code_lines(path, new, line..line + 1).next().is_none())
+        })
+    }
+
     pub fn is_empty(&self) -> bool {
         self.hunks.is_empty()
     }

@@ -116,7 +116,7 @@ impl SuspectSearch<'_> {
                 || (runs && is_kin(path) && !is_aside && !is_manifest(path))
         };
         let of_step = |step: &Step| {
-            let mut files = Vec::new();
+            let (mut files, mut alters) = (Vec::new(), false);
             for file in step.files.iter().filter(|file| self.counts(step) && is_relevant(&file.change.path)) {
                 let path = &file.change.path;
                 let Some((edit, now)) = self.history.edit(self.snapshot, file).zip(self.snapshot.text(path))
@@ -130,12 +130,14 @@ impl SuspectSearch<'_> {
                     .into_iter()
                     .filter(|line| !line.to_lowercase().contains("version"))
                     .collect();
+                alters |= !code.is_empty() && !touch.only_adds_definitions(path);
                 let terms: BTreeSet<_> =
                     code.iter().copied().chain([file_name(path)]).flat_map(terms).collect();
                 files.extend(
                     touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)),
                 );
             }
+            files.retain(|_| alters);
             let alone: Vec<_> = files.iter().map(|(_, terms)| terms.clone()).collect();
             let scores = self.vocabulary.likeness(&alone);
             let best =

@@ -1,4 +1,4 @@
-//! Settings from `.hound.yml` and the user's own file. See `docs/configuration.md`.
+//! Settings from `.hound.yml` and the user's own file. See `docs/cli.md#configuration`.
 
 mod edit;
 mod file;

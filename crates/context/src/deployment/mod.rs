@@ -1,4 +1,4 @@
-//! What the cluster, Helm, Prometheus and Tempo know about a failed deployment. See `docs/deployments.md`.
+//! What the cluster, Helm, Prometheus and Tempo know about a failed deployment. See `docs/evidence.md#deployments`.
 
 mod calls;
 mod command;

@@ -1,5 +1,5 @@
 //! The versions that differ from a passing run, and whether one of them explains the failure.
-//! See `docs/baseline.md`.
+//! See `docs/evidence.md#comparing-with-a-passing-log`.
 
 mod naming;
 

@@ -119,6 +119,21 @@ mod tests {
     }
 
     #[test]
+    fn a_service_inside_the_cluster_may_have_plain_http() {
+        for host in ["tempo", "tempo.monitoring:3200", "tempo.monitoring.svc.cluster.local", "10.0.3.7:9090"]
+        {
+            assert!(Url::parse_internal(&format!("http://{host}")).is_ok(), "{host}");
+        }
+        for host in ["example.com", "example.com:3200", "tempo.svc.example.com", "203.0.113.7"] {
+            assert_eq!(
+                Url::parse_internal(&format!("http://{host}")).err(),
+                Some(UrlError::Insecure),
+                "{host}"
+            );
+        }
+    }
+
+    #[test]
     fn joining_keeps_the_host_and_the_base_path() {
         let base = Url::parse("https://example.com/api/v4/").unwrap();
         let url = base.join(&format!("//projects/{}?page=2", encode("shop/cart #1"))).unwrap();

@@ -1,4 +1,4 @@
-//! What test history shows: rates, rankings, and how a new run stands to the old. No I/O. See `docs/insights.md`.
+//! What test history shows: rates, rankings, and how a new run stands to the old. No I/O. See `docs/history.md#test-insights`.
 
 mod assessment;
 mod durations;

@@ -1,4 +1,4 @@
-//! Hound's memory: runs, test results, incidents and feedback, in SQLite or PostgreSQL. See `docs/state.md`.
+//! Hound's memory: runs, test results, incidents and feedback, in SQLite or PostgreSQL. See `docs/history.md#the-store`.
 //!
 //! | To | Call |
 //! |---|---|

@@ -1,4 +1,4 @@
-//! Streaming readers for test, SARIF and coverage reports; see `docs/report-formats.md`.
+//! Streaming readers for test, SARIF and coverage reports; see `docs/input.md#report-formats`.
 //!
 //! [`sniff`] names the format from a file's first bytes, and [`read`] reads it. Each format's reader only
 //! translates: `xml`, `json` and `lines` do the parsing, and `collector` the counting and bounding.
