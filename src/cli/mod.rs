@@ -230,6 +230,10 @@ pub fn main() -> ExitCode {
     #[cfg(unix)]
     let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::<AtomicBool>::default());
     std::panic::set_hook(Box::new(exit::report_panic));
+    // Beside the parsing of the arguments, which takes as long.
+    if std::env::args_os().nth(1).is_some_and(|command| command == "analyze") {
+        let _ = std::thread::Builder::new().spawn(hound_engine::rules::RuleSet::warm_up);
+    }
     match std::panic::catch_unwind(start) {
         Ok(result) => result.unwrap_or_else(|error| exit::report(&error)).into(),
         Err(_) => Exit::Internal.into(),

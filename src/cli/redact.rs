@@ -1,18 +1,16 @@
 //! `hound redact`: a file or standard input to standard output, without the secrets.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use hound_ingest::is_compressed;
-use hound_redact::{Policy, Redactor, Stream};
+use hound_redact::{CopyError, Policy, Redactor, Stream};
 
 use super::exit::{Exit, Internal};
 use super::options::ConfigArgs;
-
-const CHUNK: usize = 1024 * 1024;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,25 +34,21 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
     let file = args.file.filter(|path| path != "-");
     let name = file.as_ref().map_or("standard input".into(), |path| path.display().to_string());
     let cannot_read = || format!("cannot read {name}");
-    let raw: Box<dyn Read> = match file {
+    let raw: Box<dyn Read + Send> = match file {
         Some(path) => Box::new(File::open(path).with_context(cannot_read)?),
-        None => Box::new(io::stdin().lock()),
+        None => Box::new(io::stdin()),
     };
     let mut raw = BufReader::new(raw);
     let head = raw.fill_buf().with_context(cannot_read)?;
     // It would pass through with its secrets.
     ensure!(!is_compressed(head), "{name} is compressed; unpack it first");
     // UTF-16 with a byte-order mark becomes UTF-8. Any other input passes through as the bytes that it is.
-    let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(raw);
-    let mut stream = Stream::new(Redactor::new(&policy), io::stdout().lock());
+    let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(raw);
+    let mut stream = Stream::new(Redactor::new(&policy), io::stdout());
     let cannot_write = || Internal("cannot write to standard output".into());
-    let mut chunk = vec![0; CHUNK];
-    loop {
-        match input.read(&mut chunk) {
-            Ok(0) => return stream.finish().map(|_| Exit::Success).with_context(cannot_write),
-            Ok(length) => stream.write(&chunk[..length]).with_context(cannot_write)?,
-            Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => return Err(error).with_context(cannot_read),
-        }
+    match stream.copy(input) {
+        Ok(()) => stream.finish().map(|_| Exit::Success).with_context(cannot_write),
+        Err(CopyError::Read(error)) => Err(error).with_context(cannot_read),
+        Err(CopyError::Write(error)) => Err(error).with_context(cannot_write),
     }
 }

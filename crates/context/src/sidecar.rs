@@ -179,5 +179,5 @@ fn filled<T: Serialize + DeserializeOwned + Clone>(record: &T, sources: &[&Value
             *field = texts.next().unwrap_or_default().into();
         }
     }
-    serde_json::from_value(fields).unwrap_or_else(|_| record.clone())
+    serde::Deserialize::deserialize(&fields).unwrap_or_else(|_| record.clone())
 }

@@ -13,6 +13,7 @@
 
 mod complaint;
 mod context;
+mod copy;
 pub mod document;
 mod environment;
 mod find;
@@ -35,6 +36,7 @@ use std::ops::Deref;
 use serde::Serialize;
 
 pub use context::Context;
+pub use copy::CopyError;
 pub use environment::{SHORTEST_CREDENTIAL, secret_values};
 pub use find::names::is_name_of_secret;
 pub use placeholder::without_placeholders;

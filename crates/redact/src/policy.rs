@@ -5,7 +5,6 @@ use std::{env, fmt};
 
 use regex::bytes::Regex;
 
-use super::context::Context;
 use super::environment::secret_values;
 use super::find::{self, Span, kind};
 use super::known::KnownValues;
@@ -118,9 +117,9 @@ impl Policy {
         &self.values
     }
 
-    /// Adds what to mask in `text`, which has no colour codes.
-    pub(super) fn find(&self, text: &[u8], context: &mut Context, spans: &mut Vec<Span>) {
-        find::built_in(text, spans, |spans| context.find(text, spans));
+    /// Adds what to mask in `text`, which has no colour codes, whatever came before it.
+    pub(super) fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
+        find::built_in(text, spans);
         if self.keeps_addresses {
             spans.retain(|span| !kind::is_address(span.kind));
         }

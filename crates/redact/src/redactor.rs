@@ -7,7 +7,29 @@ use super::find::{self, Span, kind, shortened};
 use super::known::KnownValues;
 use super::placeholder::Numbering;
 use super::plain::{self, Plain};
-use super::{Context, Masks, Policy, Redacted, masks};
+use super::{Context, Masks, Policy, Redacted, context, masks};
+
+/// The part of a search that needs no earlier text, and so may run on any thread. It is most of the work.
+pub(super) struct Search<'a> {
+    plain: Plain<'a>,
+    found: Vec<Span>,
+    masks: Vec<masks::Mask>,
+    /// Where the lines start that may bear on later ones.
+    marked: Vec<usize>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(policy: &Policy, raw: &'a [u8]) -> Self {
+        let (plain, mut found) = (Plain::new(if policy.is_enabled() { raw } else { b"" }), Vec::new());
+        policy.find(&plain.text, &mut found);
+        Self {
+            masks: masks::find(&plain.text),
+            marked: context::marked_lines(&plain.text, true),
+            plain,
+            found,
+        }
+    }
+}
 
 /// Redacts the text of one report. Clones share their numbering and what they learn, as a command's two outputs must.
 #[derive(Debug, Clone)]
@@ -67,23 +89,25 @@ impl Redactor {
     /// What to mask in `raw`, in order and without overlaps. No span holds a line break. A value that the
     /// text names to a runner is masked from there on.
     pub(super) fn spans(&self, raw: &[u8], context: &mut Context) -> Vec<Span> {
-        self.search(raw, context, true)
+        self.complete(Search::new(&self.policy, raw), context, true)
     }
 
     /// Like [`Self::spans`] for a line that is not complete, and so teaches nothing yet.
     pub(super) fn tentative_spans(&self, raw: &[u8], mut context: Context) -> Vec<Span> {
-        self.search(raw, &mut context, false)
+        self.complete(Search::new(&self.policy, raw), &mut context, false)
     }
 
-    fn search(&self, raw: &[u8], context: &mut Context, learns: bool) -> Vec<Span> {
+    /// Adds what only the text before gives away.
+    pub(super) fn complete(&self, search: Search, context: &mut Context, learns: bool) -> Vec<Span> {
         if !self.policy.is_enabled() {
             return Vec::new();
         }
-        let plain = Plain::new(raw);
+        let Search { plain, found, masks, marked } = search;
         let (text, mut spans) = (&*plain.text, Vec::new());
-        self.policy.find(text, context, &mut spans);
+        context.read_marked(text, &marked, &mut spans, true);
+        spans.extend(found);
         let (mut learnt, mut searched) = (self.learnt(), 0);
-        for mask in masks::find(text) {
+        for mask in masks {
             learnt.find(text, searched..mask.range.start, &mut spans);
             if learns {
                 learnt.insert(&mask.value);

@@ -22,7 +22,7 @@ impl Redactor {
     pub fn reveal<T: Serialize + DeserializeOwned>(&self, value: &Redacted<T>) -> Redacted<T> {
         let mut tree = serde_json::to_value(value).expect("a sealed type serialises to JSON");
         restore(&mut tree, false, &self.numbering());
-        Redacted(T::deserialize(tree).expect("a sealed type reads its own JSON"))
+        Redacted(T::deserialize(&tree).expect("a sealed type reads its own JSON"))
     }
 }
 

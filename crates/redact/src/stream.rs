@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::find::shape::{is_word, reads_as_words, run_start, runs};
 use super::plain::{self, Plain};
+use super::redactor::Search;
 use super::{Context, Redactor, find, masks};
 
 /// The most that is searched at once, and the longest line that is searched in one piece.
@@ -21,7 +22,7 @@ const PROBES: [&str; 2] =
 /// Writes what it is given to `W`, line for line, with only the secrets changed.
 #[derive(Debug)]
 pub struct Stream<W> {
-    redactor: Redactor,
+    pub(super) redactor: Redactor,
     sink: W,
     context: Context,
     /// The unfinished line, of which the first `written` bytes have gone to the sink.
@@ -115,8 +116,16 @@ impl<W: Write> Stream<W> {
     }
 
     fn write_lines(&mut self, end: usize) -> io::Result<()> {
-        let lines = &self.line[..end];
-        let mut spans = self.redactor.spans(lines, &mut self.context);
+        let mut line = std::mem::take(&mut self.line);
+        let sent = self.write_searched(&line[..end], Search::new(&self.redactor.policy, &line[..end]));
+        line.drain(..end);
+        self.line = line;
+        sent
+    }
+
+    /// `lines` take the place of the unfinished line.
+    pub(super) fn write_searched(&mut self, lines: &[u8], search: Search) -> io::Result<()> {
+        let mut spans = self.redactor.complete(search, &mut self.context, true);
         if self.passes_masks && !spans.is_empty() {
             let commands = find::lines(lines).filter(|(_, line)| masks::is_command(line));
             let commands: Vec<_> = commands.map(|(start, line)| start..start + line.len()).collect();
@@ -125,8 +134,7 @@ impl<W: Write> Stream<W> {
                 next.is_none_or(|line| line.start > span.range.start)
             });
         }
-        self.redactor.replace(&self.line, self.written..end, &spans, &mut self.output);
-        self.line.drain(..end);
+        self.redactor.replace(lines, self.written..lines.len(), &spans, &mut self.output);
         self.written = 0;
         self.send()
     }

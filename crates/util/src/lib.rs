@@ -6,6 +6,7 @@
 //! ```
 
 pub mod atomic;
+pub mod json;
 pub mod simd;
 pub mod sync;
 pub mod text;

@@ -39,7 +39,7 @@ impl Cache {
     }
 
     pub fn get(&self, id: &str) -> Option<Reply> {
-        serde_json::from_str(&self.with_store(|store| store.answer(id))??).ok()
+        hound_util::json::parse(&self.with_store(|store| store.answer(id))??).ok()
     }
 
     pub fn put(&self, id: &str, report: &Report, reply: &Redacted<Reply>) {

@@ -210,7 +210,7 @@ impl SecondOpinions {
     fn ask(&self, prompt: &Prompt) -> Result<Finding, Failure> {
         let llm::Answer { json, spent } =
             self.client.as_ref().map_err(Failure::clone)?.ask(&prompt.question())?;
-        let reply = serde_json::from_value(json);
+        let reply = serde::Deserialize::deserialize(&json);
         let reply =
             reply.map_err(|_| Failure::new(Reason::InvalidResponse, "the answer has the wrong shape"));
         reply

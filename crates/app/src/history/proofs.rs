@@ -50,7 +50,7 @@ pub fn find(
 ) -> Result<Vec<Option<Proven>>, StoreError> {
     let of_entry = |fingerprint: &str, test: Option<&FailedTest>| {
         let json = if commit.is_empty() { None } else { store.answer(&id(commit, report, fingerprint))? };
-        let kept: Vec<Proven> = json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
+        let kept: Vec<Proven> = json.and_then(|json| hound_util::json::parse(&json).ok()).unwrap_or_default();
         let agrees = |proven: &Proven| {
             proven
                 .test

@@ -78,7 +78,7 @@ pub fn load(path: &Path) -> anyhow::Result<Report> {
         Some(_) if document["failure"].is_object() => {}
         _ => return Err(invalid("it lacks `schema_version` or `failure`".to_owned())),
     }
-    serde_json::from_value(document).map_err(|error| invalid(error.to_string()))
+    serde::Deserialize::deserialize(&document).map_err(|error| invalid(error.to_string()))
 }
 
 /// Replaces a stored run's files. `report.json` comes last, since the others are made from it.

@@ -154,8 +154,12 @@ pub fn split(dotted: &str) -> Vec<String> {
 pub fn nearest(path: &[String]) -> Option<&'static str> {
     let (typed, section) = path.split_last()?;
     let siblings = KEYS.iter().filter(|key| key.starts_with(section));
-    let names: Vec<_> = siblings.filter_map(|key| key.path.split('.').nth(section.len())).collect();
-    similar::get_close_matches(typed.as_str(), &names, 1, 0.7).pop()
+    let names = siblings.filter_map(|key| key.path.split('.').nth(section.len()));
+    let scored = names.map(|name| (strsim::normalized_damerau_levenshtein(typed, name), name));
+    scored
+        .max_by(|one, other| one.0.total_cmp(&other.0))
+        .filter(|(score, _)| *score >= 0.6)
+        .map(|(_, name)| name)
 }
 
 impl Key {

@@ -44,6 +44,9 @@ static ALARMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     builder.expect("a few short words always fit")
 });
 
+/// For the usual set, which has every built-in rule and no other.
+static USUAL_PREFILTER: LazyLock<Prefilter> = LazyLock::new(|| RuleSet::built_in().prefilter(false));
+
 enum Entry {
     BuiltIn(&'static BuiltIn, OnceLock<Box<Rule>>),
     Own(Box<Rule>),
@@ -87,6 +90,11 @@ pub struct Reading<'r> {
 impl RuleSet {
     pub fn built_in() -> Self {
         Self::new(Self::built_in_entries())
+    }
+
+    /// Builds what the first log would have to wait for, which is a tenth of a small one's time.
+    pub fn warm_up() {
+        LazyLock::force(&USUAL_PREFILTER);
     }
 
     fn built_in_entries() -> Vec<Entry> {
@@ -149,7 +157,11 @@ impl RuleSet {
         scratch: &mut Vec<usize>,
     ) -> Reading<'_> {
         let mut reading = Reading::default();
-        self.prefilter.get_or_init(|| self.prefilter(false)).candidates(line, scratch);
+        let prefilter = match self.prefilter.get() {
+            None if !self.has_own && self.entries.len() == BUILT_IN.len() => &USUAL_PREFILTER,
+            _ => self.prefilter.get_or_init(|| self.prefilter(false)),
+        };
+        prefilter.candidates(line, scratch);
         for &index in scratch.iter() {
             let rule = self.entries[index].rule();
             if matches!(rule.role, Role::Condition | Role::Progress) {

@@ -31,6 +31,8 @@ struct Piece {
     /// Comparing it rejects most false alarms without a look at the literal.
     stretch: u64,
     shift: u8,
+    /// The bytes that a line of its rule may start with, folded into one word.
+    leads: u32,
     literal: u32,
     /// Where in its literal the stretch starts.
     offset: u16,
@@ -74,6 +76,7 @@ impl Prefilter {
     /// Rules are added in ascending order, with their folded literals.
     pub fn add(&mut self, rule: usize, literals: &[impl AsRef<[u8]>], leads: Leads) {
         self.leads.resize(rule + 1, leads);
+        let folded = leads.iter().fold(0, |all, &word| all | word as u32 | (word >> 32) as u32);
         if literals.is_empty() {
             self.always.push(rule);
         }
@@ -81,11 +84,11 @@ impl Prefilter {
             let start = self.text.len() as u32;
             self.text.extend_from_slice(literal);
             self.literals.push(Literal { bytes: start..self.text.len() as u32, rule: rule as u32 });
-            self.add_pieces(literal);
+            self.add_pieces(literal, folded);
         }
     }
 
-    fn add_pieces(&mut self, literal: &[u8]) {
+    fn add_pieces(&mut self, literal: &[u8], leads: u32) {
         let Some((lane, known)) =
             LANES.iter().zip(&mut self.known).find(|(lane, _)| lane.span() <= literal.len())
         else {
@@ -99,7 +102,7 @@ impl Prefilter {
             known[hash / 64] |= 1 << (hash % 64);
             let (literal, number) = (self.literals.len() as u32 - 1, self.pieces.len() as u32 + 1);
             let mut piece =
-                Piece { stretch, shift: shift as u8, literal, offset: first as u16, next: 0, twin: 0 };
+                Piece { stretch, shift: shift as u8, leads, literal, offset: first as u16, next: 0, twin: 0 };
             // Hundreds of literals hold "error: ", and one comparison should dismiss them all.
             let bucket = &mut self.buckets[hash % BUCKETS];
             let is_twin =
@@ -136,11 +139,14 @@ impl Prefilter {
 
     #[cold]
     fn confirm(&self, first: u32, lane: Lane, line: Subject, at: usize, rules: &mut Vec<usize>) {
+        let lead = |text: &[u8]| text.first().map_or(0, |&byte| 1 << (byte % 32));
+        let leads = lead(line.whole) | lead(line.body);
         for index in chain(&self.pieces, first, |it| it.next) {
             let Piece { stretch, shift, .. } = self.pieces[index];
             let fits = |&start: &usize| blur(word_at(line.whole, start), lane.span()) == stretch;
             let Some(start) = at.checked_sub(shift.into()).filter(fits) else { continue };
-            for twin in chain(&self.pieces, index as u32 + 1, |it| it.twin).map(|twin| &self.pieces[twin]) {
+            let twins = chain(&self.pieces, index as u32 + 1, |it| it.twin).map(|twin| &self.pieces[twin]);
+            for twin in twins.filter(|twin| twin.leads & leads != 0) {
                 let (literal, start) =
                     (&self.literals[twin.literal as usize], start.checked_sub(twin.offset.into()));
                 let rule = literal.rule as usize;

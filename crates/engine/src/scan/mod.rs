@@ -27,6 +27,7 @@ mod stream;
 mod stream_search;
 mod transport;
 mod versions;
+mod windows;
 
 use std::io::{self, Read};
 

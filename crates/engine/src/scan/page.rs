@@ -3,8 +3,10 @@
 //! Output waits here until its step is known to matter, so a short step that passed is never searched.
 
 use std::cell::OnceCell;
+use std::ops::Range;
 
 use super::row::{Emphasis, Row};
+use super::windows::{self, Hit};
 use crate::rules::{LANDMARK_BYTES, RuleSet};
 
 const MAX_LINES: usize = 8 * 1024;
@@ -20,6 +22,7 @@ struct Entry {
 pub struct Page {
     text: Vec<u8>,
     entries: Vec<Entry>,
+    hits: OnceCell<Vec<Hit>>,
     alarms: OnceCell<Vec<u64>>,
 }
 
@@ -67,14 +70,18 @@ impl Page {
     /// Forgets the first `lines` lines.
     pub fn forget(&mut self, lines: usize) {
         let bytes = self.entries.get(lines).map_or(self.text.len(), |entry| entry.start);
-        self.alarms.take();
+        (self.hits, self.alarms) = Default::default();
         self.text.drain(..bytes);
         self.entries.drain(..lines.min(self.entries.len()));
         self.entries.iter_mut().for_each(|entry| entry.start -= bytes);
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.len()).map(|index| self.line(index))
+        self.lines_in(0..self.len())
+    }
+
+    pub fn lines_in(&self, indexes: Range<usize>) -> impl Iterator<Item = &[u8]> {
+        indexes.map(|index| self.line(index))
     }
 
     pub fn number(&self, index: usize) -> u64 {
@@ -111,6 +118,11 @@ impl Page {
             };
             (0..self.entries.len()).filter(is_alarming).map(|index| self.number(index)).collect()
         })
+    }
+
+    /// Those of them that may be landmarks.
+    pub fn hits(&self, rules: &RuleSet) -> &[Hit] {
+        self.hits.get_or_init(|| windows::hits(self, rules))
     }
 
     fn end_of(&self, index: usize) -> usize {

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use hound_model::ExcerptLine;
 
-use super::copy;
 use super::extent::{MAX_BLOCK_ROWS, MAX_LOOK_BACK};
-use super::nesting::{self, Nesting};
+use super::nesting::Nesting;
 use super::page::Page;
-use super::row::{Emphasis, Row};
-use super::sign::{MatchedRows, is_stack_of};
+use super::row::Row;
+use super::sign::MatchedRows;
 use super::stream::Stream;
 use super::stream_search::{MAX_BLOCKS, StreamSearch};
+use super::{copy, windows};
 use crate::rules::RuleSet;
 
 /// The lines of any further stream count as its parent's.
@@ -42,45 +42,51 @@ pub fn overlap(rows: usize) -> Range<usize> {
 
 impl<'r> Search<'r> {
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
-        let overlap = overlap(page.len());
-        if self.streams[0].stream.skimmed && !self.has_unusual_prefix && self.has_nothing_to_skim(page, rules)
-        {
-            let lines = page.lines().take(overlap.start).filter(|line| !line.is_empty()).count();
-            self.streams.iter_mut().for_each(|search| search.stream.progress.skip());
-            return self.streams[0].pass_over(lines as u64, page.number(overlap.end));
+        let (root, overlap) = (&self.streams[0], overlap(page.len()));
+        let may_skip = root.stream.skimmed && !self.has_unusual_prefix;
+        let Some(windows) =
+            may_skip.then(|| windows::of(page, overlap.end, root.wants_traces(), rules)).flatten()
+        else {
+            self.has_unusual_prefix = self.read(page, 0..page.len(), rules);
+            return self.prune();
+        };
+        let mut done = 0;
+        for window in windows {
+            self.pass_over(page, done..window.start);
+            done = window.end;
+            self.read(page, window, rules);
         }
-        let dealt = self.deal(page, overlap.start, rules);
-        for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
-            search.read(&MatchedRows::read(rows, rules), page.number(overlap.end), || page.alarms(rules));
-        }
+        self.pass_over(page, done..page.len());
         self.prune();
     }
 
-    /// Inferring a page's streams costs more than all else, and most pages of a noisy step are not worth it: no
-    /// line of theirs is a landmark, whichever of its prefixes come off.
-    fn has_nothing_to_skim(&self, page: &Page, rules: &RuleSet) -> bool {
-        let mut scratch = Vec::new();
-        let is_landmark = |&number: &u64| {
-            let index = page.index_of(number);
-            let below = || (index + 1..page.len()).map(|next| page.line(next)).find(|line| !line.is_empty());
-            let below = |depth| Some(Row::new(nesting::readings(below()?).take(depth + 1).last()?));
-            nesting::readings(page.line(index)).enumerate().any(|(depth, text)| {
-                let row = page.row(index, text);
-                row.emphasis == Emphasis::Flagged
-                    || rules
-                        .landmark(row.subject(), || below(depth).map(|row| row.subject()), &mut scratch)
-                        .is_some()
-                    || self.streams[0].wants_traces()
-                        && below(depth).is_some_and(|below| is_stack_of(&row, &below))
-            })
-        };
-        let end: Vec<_> = (page.len().saturating_sub(64)..page.len()).map(|index| page.line(index)).collect();
-        !page.alarms(rules).iter().any(is_landmark) && !nesting::share_a_prefix(&end)
+    /// Searches these lines of a full page. True if they have a prefix that only inference finds.
+    fn read(&mut self, page: &Page, lines: Range<usize>, rules: &'r RuleSet) -> bool {
+        let overlap = overlap(page.len());
+        let (stop, nesting) =
+            (page.number(lines.end.min(overlap.end)), Nesting::infer(page.lines_in(lines.clone()), rules));
+        let dealt = self.deal(page, lines.start, &nesting, overlap.start);
+        for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
+            search.read(&MatchedRows::read(rows, rules), stop, || page.alarms(rules));
+        }
+        nesting.has_unusual_prefix
+    }
+
+    fn pass_over(&mut self, page: &Page, lines: Range<usize>) {
+        let overlap = overlap(page.len());
+        if !lines.is_empty() {
+            let counted = page
+                .lines_in(lines.start..lines.end.min(overlap.start))
+                .filter(|line| !line.is_empty())
+                .count();
+            self.streams.iter_mut().for_each(|search| search.stream.progress.skip());
+            self.streams[0].pass_over(counted as u64, page.number(lines.end.min(overlap.end)));
+        }
     }
 
     /// Gives the step's streams, and the end of its output.
     pub fn last_page(mut self, page: &Page, rules: &'r RuleSet) -> (Vec<Stream<'r>>, Vec<ExcerptLine>) {
-        let dealt = self.deal(page, page.len(), rules);
+        let dealt = self.deal(page, 0, &Nesting::infer(page.lines(), rules), page.len());
         for (search, rows) in self.streams.iter_mut().zip(dealt) {
             search.finish(&MatchedRows::read(rows, rules));
         }
@@ -93,15 +99,20 @@ impl<'r> Search<'r> {
         (streams.collect(), self.tail)
     }
 
-    /// The rows of each stream. Those from `repeated` on are on the next page too, and are counted there.
-    fn deal<'a>(&mut self, page: &'a Page, repeated: usize, rules: &RuleSet) -> Vec<Vec<Row<'a>>> {
-        let nesting = Nesting::infer(page.lines(), rules);
-        let sources = self.streams_of(&nesting);
-        self.has_unusual_prefix = nesting.has_unusual_prefix;
+    /// The rows of each stream, where `nesting` has the page's lines from `first` on. Those from `repeated` on are on
+    /// the next page too, and are counted there.
+    fn deal<'a>(
+        &mut self,
+        page: &'a Page,
+        first: usize,
+        nesting: &Nesting<'a>,
+        repeated: usize,
+    ) -> Vec<Vec<Row<'a>>> {
+        let sources = self.streams_of(nesting);
         let mut dealt = vec![Vec::new(); self.streams.len()];
         let mut positions: Vec<_> = self.streams.iter().map(|search| search.stream.length).collect();
         let mut recent = Vec::new();
-        for (index, line) in nesting.lines.iter().enumerate() {
+        for (index, line) in (first..).zip(&nesting.lines) {
             let (stream, label) = sources[line.source];
             let row = Row { position: positions[stream], label, ..page.row(index, line.text) };
             dealt[stream].push(row);

@@ -1,6 +1,7 @@
 //! One step of a job: gathers its output, and has it searched if the step matters.
 
 use std::panic::resume_unwind;
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::thread::{Scope, ScopedJoinHandle};
 
 use hound_model::ExcerptLine;
@@ -15,9 +16,9 @@ use crate::rules::{RuleSet, Strength};
 
 const FEW_LINES: usize = 3;
 const SCRIPT_LINES: usize = 12;
-/// How much output waits for its step's outcome, and how much the second thread takes at a time after that.
+/// How much output waits for its step's outcome, and how many pages wait for the second thread after that.
 const WAITING_BYTES: usize = 12 << 20;
-const BATCH_BYTES: usize = 3 << 20;
+const QUEUED_PAGES: usize = 2;
 
 /// A step that failed, or that may have.
 #[derive(Debug, Default)]
@@ -74,8 +75,14 @@ pub struct StepReader<'scope, 'r> {
     previous: Option<(Step<'r>, Page)>,
     rules: &'r RuleSet,
     threads: &'scope Scope<'scope, 'r>,
-    /// Gives back the search so far, and its pages.
-    searching: Option<ScopedJoinHandle<'scope, (Search<'r>, Vec<Page>)>>,
+    searching: Option<Searcher<'scope, 'r>>,
+}
+
+/// The second thread. It takes full pages, gives one back for its memory when there is room, and ends with the search so far.
+struct Searcher<'scope, 'r> {
+    full: SyncSender<Page>,
+    searched: Receiver<Page>,
+    thread: ScopedJoinHandle<'scope, Search<'r>>,
 }
 
 impl<'scope, 'r> StepReader<'scope, 'r> {
@@ -144,28 +151,46 @@ impl<'scope, 'r> StepReader<'scope, 'r> {
     }
 
     fn turn_page(&mut self) {
-        let mut next = self.spare.pop().unwrap_or_default();
+        let returned = || self.searching.as_ref()?.searched.try_recv().ok();
+        let mut next = self.spare.pop().or_else(returned).unwrap_or_default();
         next.restart_from(&self.page, search::overlap(self.page.len()).start);
-        self.waiting.push(std::mem::replace(&mut self.page, next));
-        let patience = if self.searching.is_some() { BATCH_BYTES } else { WAITING_BYTES };
-        if self.waiting.iter().map(Page::size).sum::<usize>() >= patience {
-            // Rather than wait for the second thread, take some of its next work.
-            let is_busy = |_: &&Page| self.searching.as_ref().is_some_and(|thread| !thread.is_finished());
-            self.waiting.iter().take_while(is_busy).for_each(|page| _ = page.alarms(self.rules));
-            let (mut search, pages, rules) =
-                (self.search_so_far(), std::mem::take(&mut self.waiting), self.rules);
-            self.searching = Some(self.threads.spawn(move || {
-                pages.iter().for_each(|page| search.full_page(page, rules));
-                (search, pages)
-            }));
+        let page = std::mem::replace(&mut self.page, next);
+        let Some(Searcher { full, .. }) = &self.searching else {
+            self.waiting.push(page);
+            if self.waiting.iter().map(Page::size).sum::<usize>() >= WAITING_BYTES {
+                self.start_searching();
+            }
+            return;
+        };
+        // Rather than wait for the second thread, take some of its next work. If it has panicked, the join says so.
+        if let Err(TrySendError::Full(page)) = full.try_send(page) {
+            page.hits(self.rules);
+            let _ = full.send(page);
         }
     }
 
+    fn start_searching(&mut self) {
+        let ((full, queue), (give_back, searched)) =
+            (mpsc::sync_channel(QUEUED_PAGES), mpsc::sync_channel(1));
+        let (waiting, rules) = (std::mem::take(&mut self.waiting), self.rules);
+        let thread = self.threads.spawn(move || {
+            let mut search = Search::default();
+            for page in waiting.into_iter().chain(queue) {
+                search.full_page(&page, rules);
+                let _ = give_back.try_send(page);
+            }
+            search
+        });
+        self.searching = Some(Searcher { full, searched, thread });
+    }
+
     fn search_so_far(&mut self) -> Search<'r> {
-        let Some(thread) = self.searching.take() else { return Search::default() };
-        let (search, pages) = thread.join().unwrap_or_else(|panic| resume_unwind(panic));
-        self.spare.extend(pages);
-        search
+        let Some(Searcher { full, searched, thread }) = self.searching.take() else {
+            return Search::default();
+        };
+        drop(full);
+        self.spare.extend(searched);
+        thread.join().unwrap_or_else(|panic| resume_unwind(panic))
     }
 }
 

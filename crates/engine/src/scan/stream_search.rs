@@ -16,7 +16,7 @@ const KEPT_LATE: usize = 200;
 /// Once a stream has this many errors that may be harmless, more of them would not be kept, so none are looked for.
 const KEPT_DOUBTFUL: usize = 50;
 /// How many lines before a failure's announcement are read in full all the same.
-const SKIMMED_LEAD: usize = 1000;
+pub const SKIMMED_LEAD: usize = 1000;
 
 #[derive(Default)]
 pub struct StreamSearch<'r> {

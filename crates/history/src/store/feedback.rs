@@ -116,7 +116,7 @@ impl Store {
                 "SELECT record, log FROM hound_feedback WHERE id = ?1",
                 &[(&id).into()],
                 |row| {
-                    let feedback = serde_json::from_str(&row.text()?).ok()?;
+                    let feedback = hound_util::json::parse(row.text()?).ok()?;
                     Some(Feedback { log: row.text()?, ..feedback })
                 },
             )?;
@@ -131,7 +131,7 @@ impl Store {
                 SELECT 1 FROM hound_invalidations i WHERE i.incident = f.incident AND i.invalidated_at >= f.recorded_at
             ) ORDER BY recorded_at DESC, id";
         let newest_first = self.db.query(sql, &[fingerprint(key).into()], |row| {
-            serde_json::from_str::<Feedback>(&row.text()?).ok()
+            hound_util::json::parse::<Feedback>(row.text()?).ok()
         })?;
         let mut withdrawn = Vec::new();
         Ok(newest_first.into_iter().find_map(|feedback| {

@@ -70,7 +70,7 @@ impl Store {
         let sql = format!(
             "SELECT record FROM hound_feedback r WHERE incident = ?1 AND {IS_VALID} ORDER BY recorded_at, id"
         );
-        self.db.query(&sql, &[fingerprint(key).into()], |row| serde_json::from_str(&row.text()?).ok())
+        self.db.query(&sql, &[fingerprint(key).into()], |row| hound_util::json::parse(row.text()?).ok())
     }
 
     /// Removes what was recorded before `oldest`.
@@ -91,7 +91,7 @@ impl Store {
                 .error(Fault::Unusable("a newer Hound wrote this inquiry; upgrade Hound".to_owned())));
         }
         let corrupt = |error| self.db.error(Fault::Corrupt(format!("an inquiry cannot be read: {error}")));
-        serde_json::from_str(&json).map_err(corrupt)
+        hound_util::json::parse(&json).map_err(corrupt)
     }
 }
 

@@ -270,7 +270,7 @@ impl Store {
     pub fn job_reports(&self, id: &str, run: Option<u32>) -> Result<Vec<Report>> {
         let sql = "SELECT report FROM hound_job_reports WHERE job = ?1 AND (?2 < 0 OR run = ?2) ORDER BY run";
         let values = [id.into(), run.map_or(-1, i64::from).into()];
-        self.db.query(sql, &values, |row| serde_json::from_str(&row.text()?).ok())
+        self.db.query(sql, &values, |row| hound_util::json::parse(row.text()?).ok())
     }
 
     /// How many jobs have each status, engine and fallback reason.
@@ -314,6 +314,6 @@ fn read_job(row: &mut Row) -> Option<Job> {
         request_id: row.text()?,
         name: row.text()?,
         engine: row.text()?,
-        result: serde_json::from_str(&row.text()?).ok()?,
+        result: hound_util::json::parse(row.text()?).ok()?,
     })
 }

@@ -141,7 +141,7 @@ impl<'a> Tag<'a> {
 }
 
 /// ` name="value"` and what follows it. Nearly every attribute is written just so, and this is twice as fast.
-#[inline]
+#[inline(always)]
 fn regular_attribute(text: &str) -> Option<(&str, &str, &str)> {
     let bytes = text.as_bytes();
     let equals = 1 + bytes.get(1..)?.iter().position(|byte| !byte.is_ascii_alphabetic())?;
@@ -210,18 +210,7 @@ impl Open {
         self.elements.last().map_or("", |&(start, _)| &self.names[start..])
     }
 
-    /// The length of the innermost element's end tag, if `bytes` start with its usual form.
-    fn end_tag_at(&self, bytes: &[u8]) -> Option<usize> {
-        let rest = bytes.strip_prefix(b"</")?;
-        let name = Some(self.innermost().as_bytes()).filter(|name| !name.is_empty())?;
-        rest.strip_prefix(name)?.starts_with(b">").then_some(name.len() + 3)
-    }
-
-    fn push(&mut self, content: &str, reader: &mut dyn XmlReader, out: &mut Collector) {
-        let length = content.bytes().position(|byte| byte.is_ascii_whitespace()).unwrap_or(content.len());
-        let (name, attributes) = content.split_at(length);
-        let name = &name[local_start(name.as_bytes())..];
-        let wanted = reader.open(&Tag { name, parent: self.innermost(), attributes }, out);
+    fn push(&mut self, name: &str, wanted: bool) {
         self.elements.push((self.names.len(), wanted));
         self.names.push_str(name);
         if wanted {
@@ -240,19 +229,40 @@ impl Open {
 
 /// The first `>` of a short tag, if it has one sort of quotes and all of them are closed by then.
 fn usual_tag_end(bytes: &[u8]) -> Option<usize> {
-    let (mut doubles, mut singles) = (0, 0);
+    // Counting bits is slow without an instruction for it, and the parity of all is that of their XOR.
+    let (mut doubles, mut singles, mut odd) = (0, 0, 0);
     for start in (0..bytes.len().min(256)).step_by(16) {
         let block = simd::load(bytes, start);
         let ends = simd::equal(block, b'>').to_bitmask();
         let before_end = ends.wrapping_sub(1) & !ends;
-        let count = |quote| (simd::equal(block, quote).to_bitmask() & before_end).count_ones();
-        (doubles, singles) = (doubles + count(b'"'), singles + count(b'\''));
+        let [double, single] = [b'"', b'\''].map(|quote| simd::equal(block, quote).to_bitmask() & before_end);
+        (doubles, singles, odd) = (doubles | double, singles | single, odd ^ double ^ single);
         if ends != 0 {
-            let is_closed = doubles.min(singles) == 0 && (doubles | singles) % 2 == 0;
+            let is_closed = doubles.min(singles) == 0 && odd.count_ones() % 2 == 0;
             return is_closed.then_some(start + ends.trailing_zeros() as usize);
         }
     }
     None
+}
+
+/// The length of the element's end tag, if `bytes` start with its usual form.
+#[inline]
+fn end_tag_of(name: &str, bytes: &[u8]) -> Option<usize> {
+    let rest = bytes.strip_prefix(b"</").filter(|_| !name.is_empty())?;
+    rest.strip_prefix(name.as_bytes())?.starts_with(b">").then_some(name.len() + 3)
+}
+
+/// A start tag's name without its namespace prefix, and its attributes.
+#[inline]
+fn split_name(content: &str) -> (&str, &str) {
+    let bytes = content.as_bytes();
+    let first = simd::position(bytes, |bytes| simd::within(bytes, 0, b' ') | simd::equal(bytes, b':'));
+    if let Some(space) = first.filter(|&at| bytes[at] == b' ') {
+        return content.split_at(space);
+    }
+    let (name, attributes) =
+        content.split_at(bytes.iter().position(u8::is_ascii_whitespace).unwrap_or(bytes.len()));
+    (&name[local_start(name.as_bytes())..], attributes)
 }
 
 fn local_start(name: &[u8]) -> usize {
@@ -385,12 +395,12 @@ impl Walk<'_> {
     }
 
     fn tag(&mut self, reader: &mut dyn XmlReader, out: &mut Collector) -> Result<(), Stop> {
-        if let Some(length) = self.open.end_tag_at(self.input.bytes()) {
+        if let Some(length) = end_tag_of(self.open.innermost(), self.input.bytes()) {
             self.open.pop(false, reader, out);
             self.input.consume(length);
             return Ok(());
         }
-        let end = self.tag_end()?;
+        let mut end = self.tag_end()?;
         let content = &self.input.bytes()[1..end];
         if let Some(name) = content.strip_prefix(b"/") {
             let name = name[local_start(name)..].trim_ascii_end();
@@ -403,9 +413,17 @@ impl Walk<'_> {
             return Err(Stop::Limit(format!("elements nest more than {DEPTH} deep")));
         } else {
             let empty = content.strip_suffix(b"/");
-            self.open.push(&text::lossy(empty.unwrap_or(content)), reader, out);
-            if empty.is_some() {
-                self.open.pop(false, reader, out);
+            let content = text::lossy(empty.unwrap_or(content));
+            let (name, attributes) = split_name(&content);
+            let parent = self.open.innermost();
+            let wanted = reader.open(&Tag { name, parent, attributes }, out);
+            // Most tests passed, and their elements are empty in one of two spellings.
+            match if empty.is_some() { Some(0) } else { end_tag_of(name, &self.input.bytes()[end + 1..]) } {
+                Some(length) => {
+                    reader.close(End { name, parent, text: String::new(), cut: false }, out);
+                    end += length;
+                }
+                None => self.open.push(name, wanted),
             }
         }
         self.input.consume(end + 1);

@@ -27,6 +27,22 @@ pub(super) fn next_mark(text: &[u8]) -> Option<usize> {
     MARKS.find(text).map(|mark| mark.start())
 }
 
+/// Where each line starts that may bear on later ones. Without `decodes`, base64 does not.
+pub(super) fn marked_lines(text: &[u8], decodes: bool) -> Vec<usize> {
+    let mark_from = |start: usize| next_mark(&text[start..]).map_or(usize::MAX, |mark| start + mark);
+    let (mut start, mut mark, mut marked) = (0, mark_from(0), Vec::new());
+    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+        if mark < end || decodes && wrapped::may_start(&text[start..end]) {
+            marked.push(start);
+        }
+        if mark < end {
+            mark = mark_from(end);
+        }
+        start = end + 1;
+    }
+    marked
+}
+
 /// What earlier lines say about the next. It must see the lines in order.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Context {
@@ -59,27 +75,26 @@ impl Context {
         self.is_open() || may_be_marked && next_mark(line).is_some() || wrapped::may_start(line)
     }
 
-    /// Adds the secrets in `text`, which has no colour codes and starts at the start of a line.
-    pub(super) fn find(&mut self, text: &[u8], spans: &mut Vec<Span>) {
-        self.read_lines(text, spans, true);
-    }
-
-    fn read_lines(&mut self, text: &[u8], spans: &mut Vec<Span>, decodes: bool) {
-        let mark_from = |start: usize| next_mark(&text[start..]).map_or(usize::MAX, |mark| start + mark);
-        let (mut start, mut mark) = (0, mark_from(0));
-        for end in memchr::memchr_iter(b'\n', text).chain((!text.ends_with(b"\n")).then_some(text.len())) {
-            let line = &text[start..end];
-            if mark < end || self.is_open() || decodes && wrapped::may_start(line) {
-                let first = spans.len();
-                self.read_line(line, spans, decodes);
-                spans[first..]
-                    .iter_mut()
-                    .for_each(|span| span.range = find::shifted(span.range.clone(), start));
-            }
-            if mark < end {
-                mark = mark_from(end);
-            }
-            start = end + 1;
+    /// Adds the secrets in `text`, which has no colour codes and starts at the start of a line. `marked` are its
+    /// [`marked_lines`].
+    pub(super) fn read_marked(
+        &mut self,
+        text: &[u8],
+        marked: &[usize],
+        spans: &mut Vec<Span>,
+        decodes: bool,
+    ) {
+        let (mut marked, mut next) = (marked.iter().copied(), 0);
+        // An empty text is one line, but nothing follows a last line break.
+        let has_line = |start: usize| start < text.len() || start == 0;
+        while let Some(start) =
+            if self.is_open() { has_line(next).then_some(next) } else { marked.find(|&start| start >= next) }
+        {
+            let end = memchr::memchr(b'\n', &text[start..]).map_or(text.len(), |length| start + length);
+            let first = spans.len();
+            self.read_line(&text[start..end], spans, decodes);
+            spans[first..].iter_mut().for_each(|span| span.range = find::shifted(span.range.clone(), start));
+            next = end + 1;
         }
     }
 
@@ -97,5 +112,5 @@ impl Context {
 
 /// For the content of base64, in which more base64 is the caller's to find.
 pub(super) fn find_in_document(text: &[u8], spans: &mut Vec<Span>) {
-    Context::default().read_lines(text, spans, false);
+    Context::default().read_marked(text, &marked_lines(text, false), spans, false);
 }

@@ -145,8 +145,9 @@ pub fn after_words(text: &[u8], at: usize) -> Option<Span> {
     if text[at..].starts_with(b"cho ") || text[at..].starts_with(b"printf ") {
         return piped_to_login(text, at);
     }
-    let &(lead, position, form) =
-        POSITIONS.iter().find(|(lead, ..)| text[at..].starts_with(lead.as_bytes()))?;
+    let &(lead, position, form) = POSITIONS.iter().find(|(lead, ..)| {
+        lead.as_bytes()[5] == byte_at(text, at + 5) && text[at..].starts_with(lead.as_bytes())
+    })?;
     // A lead that ends inside a word counts that word as the first.
     let (mut next, mut passed) = (at + lead.len(), usize::from(!lead.ends_with(' ')));
     next = run_end(text, next, 64 * passed, |byte| byte > b' ');

@@ -1,5 +1,7 @@
 //! Base64 whose content holds a secret, such as a kubeconfig.
 
+use hound_util::simd::{self, Bytes, equal, within};
+
 use super::shape::{byte_at, contains, is_name_byte, is_random, run_end, run_start};
 use super::{Span, kind};
 
@@ -36,29 +38,44 @@ pub fn with_padding(text: &[u8], end: usize) -> usize {
 
 /// Adds each run of base64 that decodes to text with a secret in it.
 pub fn find(text: &[u8], spans: &mut Vec<Span>) {
-    // Read backwards from the end of the shortest run that may start at `start`. Ordinary text soon has a
-    // byte that no run holds, and the next one starts after it. So most bytes are never looked at.
-    let (mut start, mut at) = (0, SHORTEST);
-    while start + SHORTEST <= text.len() {
-        while at > start && DIGITS[text[at - 1] as usize] != NOT_BASE64 {
-            at -= 1;
-        }
-        if at == start {
-            at = run_end(text, start + SHORTEST, usize::MAX, is_digit);
-            // The run may start with the end of an escape: `\n`, `%3D`.
-            let escape = match text[..start].last() {
-                Some(b'\\') => 1,
-                Some(b'%') => 2,
-                _ => 0,
-            };
-            if starts_as_text(&text[start + escape..at]) {
-                at = joined_end(text, start + escape, at);
-                if holds_secret(&decoded_text(&text[start + escape..at]), true) {
-                    spans.push(Span::new(start + escape..with_padding(text, at), kind::SECRET));
-                }
+    let mut done = 0;
+    for_each_long_run(text, |start, end| {
+        // The run may start with the end of an escape: `\n`, `%3D`.
+        let escape = match text[..start].last() {
+            Some(b'\\') => 1,
+            Some(b'%') => 2,
+            _ => 0,
+        };
+        if start >= done && starts_as_text(&text[start + escape..end]) {
+            done = joined_end(text, start + escape, end);
+            if holds_secret(&decoded_text(&text[start + escape..done]), true) {
+                spans.push(Span::new(start + escape..with_padding(text, done), kind::SECRET));
             }
         }
-        (start, at) = (at, at + SHORTEST);
+    });
+}
+
+/// Calls `visit` with the start and the end of each run of at least [`SHORTEST`] digits. Such a run is longer than a
+/// block, so only the ends of each block need a look.
+#[inline]
+fn for_each_long_run(text: &[u8], mut visit: impl FnMut(usize, usize)) {
+    let mut start = 0;
+    // The zeros past the end close the last run.
+    for at in (0..=text.len()).step_by(16) {
+        let bytes = simd::load(text, at);
+        let digits = within(bytes | Bytes::splat(0x20), b'a', b'z')
+            | within(bytes, b'/', b'9')
+            | equal(bytes, b'+')
+            | equal(bytes, b'-')
+            | equal(bytes, b'_');
+        let others = !digits.to_bitmask() & 0xffff;
+        if others != 0 {
+            let end = at + others.trailing_zeros() as usize;
+            if end - start >= SHORTEST {
+                visit(start, end);
+            }
+            start = at + others.ilog2() as usize + 1;
+        }
     }
 }
 

@@ -20,8 +20,6 @@ mod vendor_table;
 mod vendors;
 
 use std::ops::Range;
-use std::panic::resume_unwind;
-use std::thread;
 
 pub use values::{is_secret_variable, secret_setting};
 
@@ -56,30 +54,10 @@ impl Span {
     }
 }
 
-/// A shorter text is not worth a thread.
-const SEARCHED_ALONE: usize = 256 * 1024;
-
-/// Adds what `first` finds, and then what the built-in matchers find in `text`, which has no colour codes. Looking
-/// for words is half of the work, so in a long text a second thread does that meanwhile.
-pub fn built_in(text: &[u8], spans: &mut Vec<Span>, first: impl FnOnce(&mut Vec<Span>)) {
-    let words = || {
-        let mut spans = Vec::new();
-        find_words(text, &mut spans);
-        spans
-    };
-    thread::scope(|threads| {
-        let helper =
-            (text.len() >= SEARCHED_ALONE).then(|| thread::Builder::new().spawn_scoped(threads, words));
-        let mut others = Vec::new();
-        first(spans);
-        find_addresses(text, &mut others);
-        encoded::find(text, &mut others);
-        spans.extend(match helper {
-            Some(Ok(helper)) => helper.join().unwrap_or_else(|panic| resume_unwind(panic)),
-            _ => words(),
-        });
-        spans.extend(others);
-    });
+/// Adds what the built-in matchers find in `text`, which has no colour codes.
+pub fn built_in(text: &[u8], spans: &mut Vec<Span>) {
+    in_plain_text(text, spans);
+    encoded::find(text, spans);
 }
 
 /// Like [`built_in`], without decoding any base64.

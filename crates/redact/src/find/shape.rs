@@ -76,7 +76,9 @@ pub fn ends_with_ignoring_case(text: &[u8], end: &str) -> bool {
 
 /// Whether `word` is in a list that spaces divide, in any case.
 pub fn is_one_of(word: &[u8], list: &str) -> bool {
-    list.as_bytes().split(|&byte| byte == b' ').any(|entry| entry.eq_ignore_ascii_case(word))
+    list.as_bytes()
+        .split(|&byte| byte == b' ')
+        .any(|entry| entry.len() == word.len() && entry.eq_ignore_ascii_case(word))
 }
 
 /// The words and numbers of an identifier: `AWSAccess_key2` has `AWS`, `Access`, `key` and `2`.

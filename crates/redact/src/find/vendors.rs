@@ -7,19 +7,24 @@ use super::{Span, shortened};
 /// How much of a token decides whether it is one.
 const JUDGED: usize = 256;
 
-/// For each vendor, a bit for each byte that one of its prefixes starts with.
-static INITIALS: [u128; VENDORS.len()] = {
-    let (mut initials, mut index) = ([0; VENDORS.len()], 0);
+/// For each [`bucket`], a bit for each vendor that has a prefix in it.
+static BUCKETS: [u128; 256] = {
+    let (mut buckets, mut index) = ([0; 256], 0);
     while index < VENDORS.len() {
         let mut prefixes = VENDORS[index].prefixes;
         while let [prefix, rest @ ..] = prefixes {
-            initials[index] |= 1 << prefix.as_bytes()[0];
+            buckets[bucket(prefix.as_bytes())] |= 1 << index;
             prefixes = rest;
         }
         index += 1;
     }
-    initials
+    buckets
 };
+
+/// A hash of the first three bytes.
+const fn bucket(text: &[u8]) -> usize {
+    (u32::from_le_bytes([text[0], text[1], text[2], 0]).wrapping_mul(0x9e37_79b9) >> 24) as usize
+}
 
 /// What may follow a vendor's prefix.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,17 +61,19 @@ impl Alphabet {
 /// The token whose prefix starts at `at`.
 pub fn token_at(text: &[u8], at: usize) -> Option<Span> {
     let rest = &text[at..];
-    // No token is shorter, and this turns away most words before the table is read.
-    if run_end(rest, 0, 16, |byte| byte > b' ') < 14 {
-        return None;
+    let mut vendors = BUCKETS[bucket(rest.first_chunk::<3>()?)];
+    while vendors != 0 {
+        let vendor = &VENDORS[vendors.trailing_zeros() as usize];
+        let matches = |prefix: &&&str| prefix.as_bytes()[2] == rest[2] && rest.starts_with(prefix.as_bytes());
+        // No token is shorter.
+        let prefix =
+            vendor.prefixes.iter().find(matches).filter(|_| run_end(rest, 0, 16, |byte| byte > b' ') >= 14);
+        if let Some(span) = prefix.and_then(|prefix| token(text, at, prefix, vendor)) {
+            return Some(span);
+        }
+        vendors &= vendors - 1;
     }
-    VENDORS.iter().zip(&INITIALS).filter(|(_, initials)| *initials >> (rest[0] & 127) & 1 == 1).find_map(
-        |(vendor, _)| {
-            let matches =
-                |prefix: &&&str| prefix.as_bytes()[0] == rest[0] && rest.starts_with(prefix.as_bytes());
-            token(text, at, vendor.prefixes.iter().find(matches)?, vendor)
-        },
-    )
+    None
 }
 
 fn token(text: &[u8], at: usize, prefix: &str, vendor: &Vendor) -> Option<Span> {

@@ -151,7 +151,7 @@ impl<'s> Session<'s, '_> {
         let question = Question { name: role.as_str(), system: &prompt.system, user, schema: &schema };
         let (spent, answer, stop) = match member.client.ask(&question) {
             Ok(answer) => {
-                let parsed = serde_json::from_value(self.redactor.seal(answer.json).into_inner());
+                let parsed = serde::Deserialize::deserialize(&self.redactor.seal(answer.json).into_inner());
                 (
                     answer.spent,
                     parsed.map_err(|_| "invalid_response: a value is out of range".to_owned()),

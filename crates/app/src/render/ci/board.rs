@@ -199,6 +199,6 @@ impl Board {
     pub(super) fn unpacked(text: &str) -> Option<Self> {
         let (bytes, mut json) = (BASE64_STANDARD.decode(text).ok()?, Vec::new());
         DeflateDecoder::new(bytes.as_slice()).take(MAX_UNPACKED_BYTES).read_to_end(&mut json).ok()?;
-        serde_json::from_slice(&json).ok()
+        hound_util::json::parse(&json).ok()
     }
 }
