@@ -8,12 +8,13 @@ use hound_context::checkout::imports::Language;
 use hound_context::checkout::manifests::{declared, is_manifest, names};
 use hound_context::checkout::outline::{enclosing, is_comment};
 use hound_context::checkout::snapshot::{Text, stem};
+use hound_context::checkout::{TEST_SUPPORT, is_prose};
 use hound_context::git::{Commit, FileChange, Hunk};
 use hound_model::Failure;
 use hound_model::inquiry::NodeKind;
 
 use super::library::{SourceTree, is_attribute};
-use super::pieces::{Cut, Hop, Piece, Route, Stop, is_prose, telling_words, weight};
+use super::pieces::{Cut, Hop, Piece, Route, Stop, telling_words, weight};
 use crate::render::commit_name;
 
 /// A longer hunk is weighed in parts.
@@ -39,7 +40,6 @@ const BUILD_FILES: [&str; 14] = [
     "/rust-toolchain",
     "-version\n",
 ];
-const TEST_SUPPORT: [&str; 6] = ["conftest", "test_helper", "spec_helper", "setup", "setupTests", "fixtures"];
 
 struct Part<'a> {
     commit: &'a Rc<Commit>,
@@ -204,7 +204,7 @@ impl<'a> ChangeRanker<'a> {
             in_file(weight::CHANGE_OF_SETUP, own, format!("changed {path}, which sets the build up"))
         } else if Language::of(path).is_none() {
             in_file(weight::CHANGE_OF_DATA, own, format!("changed {path}, which the run may read"))
-        } else if TEST_SUPPORT.contains(&stem(path)) {
+        } else if TEST_SUPPORT.iter().chain(&["setup", "fixtures"]).any(|name| *name == stem(path)) {
             in_file(weight::CHANGE_OF_SETUP, own, format!("changed {path}, which sets tests up"))
         } else if is_loaded && definitions.is_empty() {
             in_file(

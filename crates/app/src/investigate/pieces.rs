@@ -8,7 +8,7 @@ use hound_context::checkout::imports::Language;
 use hound_context::checkout::outline::{Definition, enclosing, is_comment, words};
 use hound_context::checkout::places::{self, Place, Role};
 use hound_context::checkout::reach;
-use hound_context::checkout::snapshot::{file_name, stem};
+use hound_context::checkout::snapshot::stem;
 use hound_context::git::{Commit, FileChange, Hunk};
 use hound_engine::is_test_file;
 use hound_model::Failure;
@@ -266,13 +266,4 @@ pub fn telling_words<'a>(lines: impl Iterator<Item = &'a str>) -> impl Iterator<
         .filter(|line| !is_comment(line))
         .flat_map(words)
         .filter(move |it| it.len() >= SHORTEST_NAME && !is_common(it))
-}
-
-/// Neither a program nor something that one reads.
-pub fn is_prose(path: &str) -> bool {
-    let name = file_name(path);
-    [".md", ".rst", ".adoc"].iter().any(|ending| name.ends_with(ending))
-        || ["LICENSE", "NEWS", "CHANGELOG", "AUTHORS", "README", "CODEOWNERS"]
-            .iter()
-            .any(|it| name.starts_with(it))
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use hound_context::checkout::imports::{Language, imports};
+use hound_context::checkout::is_prose;
 use hound_context::checkout::manifests::{declared, is_manifest};
 use hound_context::checkout::outline::{Definition, words};
 use hound_context::checkout::snapshot::{Text, directory, extension};
@@ -13,7 +14,7 @@ use hound_model::inquiry::NodeKind;
 
 use super::changes::packages;
 use super::library::SourceTree;
-use super::pieces::{Cut, Hop, Piece, Route, Stop, is_prose, telling_words, weight};
+use super::pieces::{Cut, Hop, Piece, Route, Stop, telling_words, weight};
 
 /// Test files, and as many settings files, nearest first.
 pub const MAX_SEARCHED_FILES: usize = 300;

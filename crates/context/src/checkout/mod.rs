@@ -16,6 +16,7 @@ mod paths;
 pub mod places;
 pub mod reach;
 mod removed_tests;
+mod settings;
 pub mod snapshot;
 mod source;
 mod suspects;
@@ -33,6 +34,7 @@ pub use base::{Search, tested};
 pub use bearing::is_prose;
 pub use diff::Diff;
 pub use removed_tests::RemovedTests;
+pub use settings::TEST_SUPPORT;
 
 use super::base_branch::BaseBranch;
 use super::ci::CiJob;

@@ -14,16 +14,16 @@ use super::manifests::is_manifest;
 use super::outline::enclosing;
 use super::places::{Place, Role};
 use super::reach::Reach;
+use super::settings::Settings;
 use super::snapshot::{Snapshot, file_name};
 use super::vocabulary::{Likeness, Vocabulary, terms};
 
 const MAX_SUSPECTS: usize = 5;
 const MAX_REASONS: usize = 4;
-/// A suspect is sure if it has the only direct link, or one and this many times the score of the next, or is alone with
-/// this score.
+/// A suspect with a direct link is sure if no other has one, or if it has this many times the score of the next.
 const SURE_MARGIN: f64 = 1.6;
-const SURE_SCORE: f64 = 4.0;
-/// The margin for one that merely changed a file that the failure involves.
+/// One without rests on shared words, and needs this score and this margin. A few words are shared by chance.
+const UNLINKED_SCORE: f64 = 12.0;
 const UNLINKED_MARGIN: f64 = 2.5;
 
 pub struct SuspectSearch<'a> {
@@ -43,10 +43,13 @@ impl SuspectSearch<'_> {
     pub fn suspects(&self) -> Vec<Suspect> {
         // The failure's own files come first, so that the limit on reading cuts the wider search instead.
         let mut found = self.in_involved_files();
+        let settings =
+            self.runs().then(|| Settings::new(self.snapshot, self.history, self.places, self.reach));
         for (step, evidence) in
             self.history.steps.iter().zip(&mut found).filter(|(step, _)| self.counts(step))
         {
             evidence.extend(step.files.iter().flat_map(|file| self.by_name(file)));
+            evidence.extend(step.files.iter().filter_map(|file| settings.as_ref()?.link(file)));
         }
         let (code, likeness) = self.in_code();
         let (mut ranked, mut superseded) = (Vec::new(), false);
@@ -69,26 +72,7 @@ impl SuspectSearch<'_> {
         }
         ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
         tracing::debug!(ranked = ?ranked.iter().take(MAX_SUSPECTS).map(|it| (it.weight, it.score.round())).collect::<Vec<_>>(), "suspects");
-        let is_sure = match &ranked[..] {
-            _ if !self.is_confirmed
-                && ranked.first().is_none_or(|first| first.weight < weight::FAILING_LINE) =>
-            {
-                false
-            }
-            [only] => {
-                only.weight >= weight::DIRECT
-                    || (only.score >= SURE_SCORE && self.history.base.source != BaseSource::RecentCommits)
-            }
-            [first, second, ..] => {
-                let is_linked = first.weight >= weight::DIRECT && first.weight >= second.weight;
-                let stands_out = first.weight >= second.weight
-                    && first.score >= SURE_SCORE.max(UNLINKED_MARGIN * second.score);
-                let is_only_link = ranked[1..].iter().all(|other| other.weight < weight::DIRECT);
-                (is_linked && (is_only_link || first.score >= SURE_MARGIN * second.score))
-                    || (stands_out && first.weight > 0)
-            }
-            [] => false,
-        };
+        let is_sure = self.is_sure(&ranked);
         let floor = ranked.first().map_or(0.0, |first| if is_sure { first.score / 4.0 } else { 0.0 });
         ranked.retain(|it| it.score >= floor);
         let confidence = |at: usize, it: &Ranked| match at {
@@ -100,9 +84,30 @@ impl SuspectSearch<'_> {
         rated.map(|(at, it)| Suspect { confidence: confidence(at, &it), ..it.suspect }).collect()
     }
 
+    fn is_sure(&self, ranked: &[Ranked]) -> bool {
+        let Some((first, others)) = ranked.split_first() else { return false };
+        let (next_weight, next_score) = others.first().map_or((0, 0.0), |next| (next.weight, next.score));
+        let has_rival = |weight: u32| others.iter().any(|other| other.weight >= weight);
+        if first.weight < next_weight || (!self.is_confirmed && first.weight < weight::FAILING_LINE) {
+            false
+        } else if first.weight >= weight::DIRECT {
+            !has_rival(weight::DIRECT) || first.score >= SURE_MARGIN * next_score
+        } else {
+            let has_footing = match others {
+                [] => self.history.base.source != BaseSource::RecentCommits,
+                _ => first.weight > 0 && !has_rival(weight::SETTING),
+            };
+            has_footing && first.score >= UNLINKED_SCORE.max(UNLINKED_MARGIN * next_score)
+        }
+    }
+
+    /// The failure came from running the code, not from reading it.
+    fn runs(&self) -> bool {
+        matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash | Kind::Timeout)
+    }
+
     /// For each step: its likeliest change to code that could have a part in the failure, and how alike its words are.
     fn in_code(&self) -> (Vec<Option<(String, u32)>>, Vec<Likeness>) {
-        let runs = matches!(self.kind, Kind::TestFailure | Kind::RuntimeError | Kind::Crash | Kind::Timeout);
         let is_kin = |path: &str| {
             Language::of(path).is_some()
                 && self.places.iter().any(|place| Language::of(&place.path) == Language::of(path))
@@ -113,7 +118,7 @@ impl SuspectSearch<'_> {
                     .iter()
                     .any(|folder| path.starts_with(folder));
             self.places.iter().any(|place| place.path == path)
-                || (runs && is_kin(path) && !is_aside && !is_manifest(path))
+                || (self.runs() && is_kin(path) && !is_aside && !is_manifest(path))
         };
         let of_step = |step: &Step| {
             let (mut files, mut alters) = (Vec::new(), false);
