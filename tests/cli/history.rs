@@ -30,7 +30,7 @@ fn after(runs: &str) -> Memory {
 #[test]
 fn the_base_branch_decides_the_verdict_on_a_test() {
     for (runs, expected) in [
-        ("", "unknown: there are no earlier runs on main to compare with; analyze one to settle it"),
+        ("", "unknown: no earlier commit of main has a run to compare with; analyze one to settle it"),
         ("PPPP", "new: passed in the last 4 runs on main (run 4, run 3, run 2, …)"),
         ("PFF", "broken_on_base: failed this way in the last 2 runs on main (run 3, run 2)"),
         ("PFP", "new: passed in the last run on main (run 3); it was fixed there after run 2"),

@@ -128,7 +128,11 @@ fn a_shortened_secret_loses_both_ends() {
         "AssertionError: expected '[REDACTED]…' to be 'x'",
     ];
     let variables = [("API_TOKEN", &*known), ("GPG_PASSPHRASE", phrase)];
-    assert_eq!(redacted(&log.join("\n"), &variables), expected.join("\n"));
+    // The search takes four bytes at a step, so each line is tried at each offset.
+    for indent in ["", " ", "  ", "   "] {
+        let (log, expected) = (log.join("\n"), expected.join("\n"));
+        assert_eq!(redacted(&format!("{indent}{log}"), &variables), format!("{indent}{expected}"));
+    }
 }
 
 #[test]

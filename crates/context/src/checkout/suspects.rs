@@ -73,8 +73,9 @@ impl SuspectSearch<'_> {
         ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
         tracing::debug!(ranked = ?ranked.iter().take(MAX_SUSPECTS).map(|it| (it.weight, it.score.round())).collect::<Vec<_>>(), "suspects");
         let is_sure = self.is_sure(&ranked);
-        let floor = ranked.first().map_or(0.0, |first| if is_sure { first.score / 4.0 } else { 0.0 });
-        ranked.retain(|it| it.score >= floor);
+        if let Some(best) = ranked.first().filter(|_| is_sure).map(|first| first.score) {
+            ranked.retain(|it| it.score >= best / if it.weight > weight::FILE { 4.0 } else { 2.0 });
+        }
         let confidence = |at: usize, it: &Ranked| match at {
             0 if is_sure => Confidence::High,
             _ if it.weight > weight::FILE => Confidence::Medium,
@@ -136,8 +137,9 @@ impl SuspectSearch<'_> {
                     .filter(|line| !line.to_lowercase().contains("version"))
                     .collect();
                 alters |= !code.is_empty() && !touch.only_adds_definitions(path);
-                let terms: BTreeSet<_> =
-                    code.iter().copied().chain([file_name(path)]).flat_map(terms).collect();
+                // `test_cart.py` imports `cart.py`: that link is weighed already, and the shared name adds nothing.
+                let name = Some(file_name(path)).filter(|_| !self.involved().any(|own| own == path));
+                let terms: BTreeSet<_> = code.iter().copied().chain(name).flat_map(terms).collect();
                 files.extend(
                     touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)),
                 );
@@ -362,6 +364,9 @@ impl Ranked {
         };
         let reasons = evidence.into_iter().map(|evidence| evidence.reason).collect();
         let suspect = Suspect { commit, summary, reasons, location, confidence: Confidence::Low };
-        Self { suspect, weight, score: by_link + likeness.score }
+        // One shared word is often chance, and must not outrank a direct link.
+        let is_thin = weight < weight::DIRECT && likeness.words.len() == 1;
+        let by_words = if is_thin { likeness.score / 2.0 } else { likeness.score };
+        Self { suspect, weight, score: by_link + by_words }
     }
 }

@@ -367,7 +367,7 @@ impl Case<'_> {
                 cited(Verdict::New, searched, |runs| format!("not seen in {last} ({runs})"))
             }
             _ => unknown(format!(
-                "there are no earlier runs on {branch} to compare with; analyze one to settle it"
+                "no earlier commit of {branch} has a run to compare with; analyze one to settle it"
             )),
         }
     }

@@ -1,5 +1,7 @@
 //! Secrets that a test runner has shortened: pytest's `'ghp_abc...xyz'`, unittest's `'abc[25 chars]xyz'`.
 
+use memchr::memmem::find_iter;
+
 use super::extent::{Syntax, Value};
 use super::shape::{byte_at, byte_before, run_end, run_start};
 use super::{Span, kind};
@@ -19,6 +21,18 @@ pub fn gap_end(text: &[u8], at: usize) -> Option<usize> {
         None => return None,
     };
     (byte_at(rest, length) > b' ').then_some(at + length)
+}
+
+/// Where an ellipsis may start in `text`, from `from` on, in no order.
+pub fn gaps(text: &[u8], from: usize) -> impl Iterator<Item = usize> {
+    let ends = find_iter(&text[from..], " chars]");
+    let counts = ends
+        .map(move |at| run_start(text, from + at, at.min(9), |byte| byte.is_ascii_digit()).saturating_sub(1));
+    ELLIPSES
+        .iter()
+        .flat_map(move |mark| find_iter(&text[from..], mark))
+        .map(move |at| from + at)
+        .chain(counts)
 }
 
 /// Whether an ellipsis inside a string ends at `at`.

@@ -100,6 +100,15 @@ impl KnownValues {
             }
             at += STRIDE;
         }
+        // The start of a shortened value may be too short for the strides to land in it.
+        for gap in shortened::gaps(&text[..part.end], part.start) {
+            for start in gap.saturating_sub(GRAM - 1).max(part.start)..gap.saturating_sub(SHORTEST_VALUE - 1)
+            {
+                if quads[quad(text, start)] {
+                    self.add_whole(text, start, spans);
+                }
+            }
+        }
         let mut at = part.start;
         while !pairs.is_empty() && at + 2 <= part.end {
             at = if pairs[pair(text[at], text[at + 1])] {
