@@ -64,6 +64,25 @@ fn the_commit_and_its_lines_are_found_and_the_gate_takes_the_proof() {
 
 #[test]
 #[ignore = "needs the runners"]
+fn many_failed_cases_share_their_runs_though_one_has_a_redacted_name() {
+    let sandbox = Sandbox::new();
+    let project = project(&sandbox);
+    let tests = "import pytest\nfrom shop import tax\n\n\n@pytest.mark.parametrize('host', [*range(15), '10.1.2.3'])\n\
+        def test_due(host):\n    assert tax.due(100) == 20\n";
+    project.write("tests/test_tax.py", tests).commit("Test each host");
+    project.git(&["branch", "--force", "main"]);
+    let culprit = project.replace("shop/tax.py", "20", "25").commit("Raise the tax");
+    let (report, ran) = prove(&project, &[], &PYTEST);
+
+    assert_eq!(report["verification"]["culprit"], culprit, "{ran:#?}");
+    let mut others = report["verification"]["others"].as_array().into_iter().flatten();
+    assert!(others.all(|other| other["culprit"] == culprit), "{ran:#?}");
+    // Three here, three on the base, and one with the hunk undone.
+    assert_eq!(ran.stderr.matches("hound:   ").count(), 7, "{ran:#?}");
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn each_failure_gets_its_own_verdict() {
     let sandbox = Sandbox::new();
     let project = project(&sandbox);

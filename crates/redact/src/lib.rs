@@ -39,7 +39,7 @@ pub use context::Context;
 pub use copy::CopyError;
 pub use environment::{SHORTEST_CREDENTIAL, secret_values};
 pub use find::names::is_name_of_secret;
-pub use placeholder::without_placeholders;
+pub use placeholder::{has_placeholder, without_placeholders};
 #[cfg(unix)]
 pub use policy::Recipe;
 pub use policy::{PatternError, Policy};

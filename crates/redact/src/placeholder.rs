@@ -66,6 +66,10 @@ pub fn placeholders(text: &[u8]) -> impl Iterator<Item = (Range<usize>, u64)> {
     })
 }
 
+pub fn has_placeholder(text: &str) -> bool {
+    text.contains(OPENING)
+}
+
 /// `text` with every placeholder as `[REDACTED]`, so that their order does not change a fingerprint.
 pub fn without_placeholders(text: &str) -> Cow<'_, str> {
     let (mut result, mut copied) = (String::new(), 0);

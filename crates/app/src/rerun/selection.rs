@@ -2,6 +2,7 @@
 
 use hound_engine::TestName;
 use hound_model::FailedTest;
+use hound_redact::has_placeholder;
 
 use super::arguments::{without_flags, without_paths};
 use super::invocation::name;
@@ -102,7 +103,7 @@ impl Tool {
         let each = |select: &dyn Fn(&FailedTest) -> Option<String>| {
             let mut all = tests.iter().map(select).collect::<Option<Vec<_>>>()?;
             all.dedup();
-            Some(all).filter(|all| all.iter().all(|word| !word.starts_with('-')))
+            Some(all).filter(|all| all.iter().all(|word| !word.starts_with('-') && !has_placeholder(word)))
         };
         let any_of =
             |select: &dyn Fn(&FailedTest) -> Option<String>| Some(format!("^({})$", each(select)?.join("|")));
@@ -231,7 +232,10 @@ impl Tool {
 
 fn node_id(test: &FailedTest) -> Option<String> {
     // pytest lists a file that did not load as a test.
-    Some(if test.name == test.file { test.file.clone() } else { TestName::of_failed(test).node_id() })
+    let id = if test.name == test.file { test.file.clone() } else { TestName::of_failed(test).node_id() };
+    // Parameters that were redacted select nothing, so every case of that function is run.
+    let parameters = test.name.find('[').map(|at| &test.name[at..]).filter(|it| has_placeholder(it));
+    Some(parameters.and_then(|it| id.strip_suffix(it)).unwrap_or(&id).to_owned())
 }
 
 /// `tests.test_cart.TestCart.test_total`

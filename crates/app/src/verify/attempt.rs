@@ -38,14 +38,22 @@ impl Probe<'_> {
         if self.is_missing(version) {
             return Ok((Attempt::Absent, String::new()));
         }
-        let together = self.with(&self.tests, version, nth)?;
-        // One test that this commit lacks, or cannot load, stops the others too.
-        match &self.target.test {
-            Some(test) if together.0 == Attempt::NotRun && self.tests.len() > 1 => {
-                self.with(std::slice::from_ref(test), version, nth)
+        let (mut group, mut result) = (&self.tests[..], self.with(&self.tests, version, nth)?);
+        let is_own = |test: &FailedTest| Some(test) == self.target.test.as_ref();
+        // One test that this commit lacks, or cannot load, stops the others too. Halves find it in few runs, and
+        // the other targets need the same ones.
+        while result.0 == Attempt::NotRun && group.len() > 1 {
+            let (one, other) = group.split_at(group.len() / 2);
+            let (own, other) = if one.iter().any(is_own) { (one, other) } else { (other, one) };
+            let narrower = self.with(own, version, nth)?;
+            let stops_all = own.len() > 1 && narrower == result && self.with(other, version, nth)? == result;
+            if stops_all {
+                let alone = self.target.test.as_ref().filter(|_| self.target.leads).map(std::slice::from_ref);
+                return alone.map_or(Ok(result), |alone| self.with(alone, version, nth));
             }
-            _ => Ok(together),
+            (group, result) = (own, narrower);
         }
+        Ok(result)
     }
 
     pub fn with(

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use hound_model::Failure;
 
-use super::outline::words;
+use super::outline::{enclosing, words};
 use super::places::{Place, Role};
 use super::snapshot::Snapshot;
 
@@ -46,7 +46,9 @@ impl Vocabulary {
         lines.filter(|line| !line.text.contains('/')).for_each(|line| vocabulary.add(&line.text, 1.0));
         for place in places.iter().filter(|place| matches!(place.role, Role::Test | Role::Failing)) {
             let Some((text, line)) = snapshot.text(&place.path).zip(place.line) else { continue };
-            text.lines(line.saturating_sub(LINES_ABOVE).max(1)..line + 2)
+            let function = enclosing(text.definitions(), line).filter(|it| !it.is_type);
+            let top = function.map_or(1, |function| *function.lines.start());
+            text.lines(line.saturating_sub(LINES_ABOVE).max(top)..line + 2)
                 .for_each(|code| vocabulary.add(code, 1.0));
         }
         vocabulary
