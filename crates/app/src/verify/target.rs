@@ -97,7 +97,7 @@ impl Target {
         };
         let words = |text: &str| text.replace(|char: char| char.is_ascii_digit(), "");
         match alike.first() {
-            _ if alike.iter().any(|other| is_same(&other)) => Sign::Same,
+            _ if alike.iter().any(is_same) => Sign::Same,
             Some(other) if words(&other.assertion) == words(&test.assertion) => {
                 Sign::OtherNumbers(other.assertion.clone())
             }

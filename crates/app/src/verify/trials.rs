@@ -208,7 +208,7 @@ impl<'a> Trials<'a> {
     /// What the command prints, for one that is run for that alone.
     pub fn output(&self, version: &Version, words: &[String]) -> Result<String, VerifyError> {
         let has_run = self.prepare(version)?.is_ok() && self.execute(words)?.is_ok();
-        Ok(has_run.then(|| self.last_output()).unwrap_or_default())
+        Ok(if has_run { self.last_output() } else { String::new() })
     }
 
     fn last_output(&self) -> String {
