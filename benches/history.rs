@@ -1,4 +1,4 @@
-//! What a store of 5 million results costs. `cargo bench --bench history`; see `docs/history.md#the-store`.
+//! What a store of 5 million results costs. `cargo bench --bench history`; see `docs/accuracy.md#the-gate-and-the-store`.
 //!
 //! `HOUND_TEST_POSTGRES` measures that server instead of SQLite, and `HOUND_BIN` another build of Hound.
 

@@ -6,16 +6,17 @@ mod harness;
 
 use std::sync::LazyLock;
 
+use harness::{Dice, Pieces, count};
 use hound_engine::rules::RuleSet;
 use hound_engine::{CommandExit, Engine, Log, Part, ReportPart};
-use harness::{Dice, Pieces, count};
 use hound_ingest::reports::{self, Sniffed};
 use hound_model::{Diagnosis, Failure, Kind};
 use hound_redact::Policy;
 
 const FORM_FEED: u8 = 0x0c;
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine { rules: RuleSet::built_in(), policy: Policy::standard() });
+static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine { rules: RuleSet::built_in(), policy: Policy::standard() });
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| harness::run(input, check));
 
@@ -24,7 +25,8 @@ fn check(input: &[u8], dice: &mut Dice) {
     let text = Pieces { rest: log, size: dice.piece_size(log) };
     let exit = dice.pick(&[None, None, None, None, Some(0), Some(1), Some(1), Some(137)]);
     let command = exit.map(|code| CommandExit { command: "make test".to_owned(), code });
-    let (reading, outline) = ENGINE.read_log(Log { exit: command.as_ref(), ..Log::named("job.log") }, text).unwrap();
+    let (reading, outline) =
+        ENGINE.read_log(Log { exit: command.as_ref(), ..Log::named("job.log") }, text).unwrap();
     let diagnosis = reading.diagnosis.clone();
     assert!(
         exit.is_none_or(|code| is_red(&diagnosis) == (code != 0)),

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use harness::{Dice, Pieces};
 use hound_ingest::reports::{self, Format, Sniffed};
-use hound_model::{Coverage, Findings, TestOutcome, TestCase, TestCounts, TestResults};
+use hound_model::{Coverage, Findings, TestCase, TestCounts, TestOutcome, TestResults};
 
 /// The `match` stops the build when a format is missing.
 macro_rules! every_format {
