@@ -37,8 +37,8 @@ fn assert_repeats(files: &[(&str, &str)], command: &str, starts_with: &str) {
 const PYTHON_NOTE: &str = "import os\ndef note(name):\n    with open(os.environ['OUT'] + '/ran', 'a') as ran:\n        print(name, file=ran)\n";
 const NODE_TESTS: &str = "const note = (name) => fs.appendFileSync(process.env.OUT + '/ran', name + '\\n');
 describe('cart (new)', () => {
-  it('adds 1+1', () => { note('bad'); assert.equal(1 + 1, 3); });
-  it('adds 1+1 twice', () => { note('good'); });
+  it('adds 1+1 or throws error', () => { note('bad'); assert.equal(1 + 1, 3); });
+  it('adds 1+1 or throws error twice', () => { note('good'); });
 });
 ";
 const COMMON_JS: &str = "const fs = require('node:fs'), assert = require('node:assert');\n";

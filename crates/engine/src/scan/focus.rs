@@ -67,7 +67,12 @@ pub fn end_of_title(output: &MatchedRows, anchor: usize, end: usize) -> usize {
     let nested = output.rule(anchor).is_some_and(|rule| rule.block == Shape::NestedTitle);
     let steps_down = |&index: &usize| {
         let is_deeper = || output.rows[index].indent > output.rows[index - 1].indent;
-        index == anchor || (is_deeper() && output.sign(index).is_none_or(|sign| !sign.explains()))
+        // A title may read like an error, as "should throw error:" does, but it stands deeper than a message would.
+        let is_title = || {
+            output.rows[index].indent > output.rows[anchor].indent + 3
+                || output.sign(index).is_none_or(|sign| !sign.explains())
+        };
+        index == anchor || (is_deeper() && is_title())
     };
     let title = (anchor..end).take_while(|_| nested).take_while(steps_down);
     title.filter(|&index| output.rows[index].body.ends_with(b":")).last().unwrap_or(anchor)
