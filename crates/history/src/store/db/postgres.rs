@@ -142,12 +142,12 @@ impl Backend for Postgres {
 
     /// The timeout frees the lock of a runner that vanished in the middle of a write.
     fn begin_writing(&self) -> &'static str {
-        "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; \
+        "SET LOCAL TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; \
          SELECT pg_advisory_xact_lock(hashtext('hound'), hashtext(COALESCE(current_schema(), '')))"
     }
 
     fn begin_reading(&self) -> &'static str {
-        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        "SET LOCAL TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY"
     }
 
     fn dialect(&self) -> &'static super::Dialect {
@@ -155,7 +155,7 @@ impl Backend for Postgres {
             now: "(EXTRACT(EPOCH FROM statement_timestamp()) * 1000000)::BIGINT",
             skip_locked: "FOR UPDATE SKIP LOCKED",
             lock_admission: "SELECT pg_advisory_xact_lock(hashtext('hound_jobs'), hashtext(current_schema()))",
-            begin_writing_rows: "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; \
+            begin_writing_rows: "SET LOCAL TRANSACTION ISOLATION LEVEL READ COMMITTED; \
                                  SET LOCAL idle_in_transaction_session_timeout = '15s'",
         }
     }
