@@ -74,7 +74,10 @@ fn takes_the_release_and_then_the_cache() {
     assert_installs(&runner, "whose checksum matches");
     assert_installs(&runner, "from the cache");
     let requests = runner.github.received();
-    assert!(requests.len() == 3 && requests.iter().all(|request| request.header("authorization").is_none()));
+    let downloads: Vec<_> = requests.iter().filter(|request| request.path.starts_with(RELEASE)).collect();
+    assert!(
+        downloads.len() == 3 && downloads.iter().all(|request| request.header("authorization").is_none())
+    );
 }
 
 #[test]

@@ -18,9 +18,7 @@ async def converse(server: str, mode: str) -> dict[str, object]:
         return {
             "version": client.protocol_version,
             "tools": [tool.name for tool in listed.tools],
-            "results": [
-                result.model_dump(mode="json", by_alias=True) for result in results
-            ],
+            "results": [result.model_dump(mode="json", by_alias=True) for result in results],
         }
 
 
