@@ -22,11 +22,13 @@ pub fn for_each_marked_line(
 ) -> io::Result<u64> {
     let line_ends = |chunk: &[u8]| {
         let mark_from = |start: usize| find(&chunk[start..]).map_or(usize::MAX, |at| start + at);
-        let (mut ends, mut mark) = (Vec::with_capacity(chunk.len() / 64), mark_from(0));
+        let (mut ends, mut next_mark) = (Vec::with_capacity(chunk.len() / 64), None);
         for end in memchr::memchr_iter(b'\n', chunk) {
+            // Not before a line ends, since a chunk from the middle of a huge one needs no search.
+            let mark = *next_mark.get_or_insert_with(|| mark_from(0));
             ends.push((end, mark < end));
             if mark < end {
-                mark = mark_from(end);
+                next_mark = Some(mark_from(end));
             }
         }
         ends
@@ -67,7 +69,11 @@ struct Partial {
 
 impl Partial {
     fn push(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+        let (head, rest) = bytes.split_at(bytes.len().min(MAX_LINE));
+        let (middle, tail) = rest.split_at(rest.len().saturating_sub(KEPT_EDGE));
+        self.bytes.extend_from_slice(head);
+        self.bytes.extend_from_slice(tail);
+        self.omitted += middle.len();
         let excess = self.bytes.len().saturating_sub(MAX_LINE);
         self.bytes.drain(KEPT_EDGE.min(self.bytes.len())..KEPT_EDGE.min(self.bytes.len()) + excess);
         self.omitted += excess;
