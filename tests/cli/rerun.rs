@@ -164,6 +164,46 @@ class CartTest extends PHPUnit\Framework\TestCase {
 
 #[test]
 #[ignore = "needs the runners"]
+fn titles_that_read_like_errors_or_commands_stay_titles() {
+    let titles = [
+        ["error handling", "makes a request"],
+        ["Error: boom", "npm is missing"],
+        ["购物车", "✓ throws TypeError"],
+    ];
+    let tests = titles.map(|[group, test]| {
+        format!(
+            "describe('cart', () => describe('{group}', () => it('{test}', () => assert.equal(1, 2))));\n"
+        )
+    });
+    for tool in ["jest", "mocha"] {
+        let sandbox = Sandbox::new();
+        let project = Repository::init(&sandbox, "shop", &[]);
+        project
+            .write("package.json", "{}")
+            .write("test/cart.test.js", &format!("{COMMON_JS}{}", tests.concat()));
+        let ran = project.run(&["log", "--analyze", "--", tool, "test/cart.test.js"]);
+        let failure = project.last_report()["failure"].take();
+        let found = failure["failed_tests"].as_array().unwrap().iter();
+        let found: Vec<_> =
+            found.map(|test| ["suite", "name"].map(|part| test[part].as_str().unwrap().to_owned())).collect();
+        assert_eq!(
+            found,
+            titles.map(|[group, test]| [format!("cart › {group}"), test.to_owned()]),
+            "{ran:#?}"
+        );
+        assert!(
+            failure["message"].as_str().unwrap().to_lowercase().contains(if tool == "jest" {
+                "expected"
+            } else {
+                "1 == 2"
+            }),
+            "{failure:#}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs the runners"]
 fn ctest() {
     let tests = "add_test(total.a sh -c \"echo bad >>$OUT/ran; exit 1\")\nadd_test(total.ab sh -c \"echo good >>$OUT/ran\")\n";
     assert_repeats(

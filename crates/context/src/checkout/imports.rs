@@ -4,7 +4,7 @@ use super::outline::{is_comment, words};
 use super::snapshot::{Snapshot, directory, extension, file_name, stem};
 
 /// Files that stand for their directory.
-const FACADES: [&str; 4] = ["__init__", "mod", "index", "lib"];
+pub const FACADES: [&str; 4] = ["__init__", "mod", "index", "lib"];
 /// Files of one package that are searched for a definition.
 const MAX_SIBLINGS: usize = 40;
 

@@ -9,13 +9,13 @@ use hound_model::{BaseSource, Confidence, Kind, Suspect};
 use super::clues::Clues;
 use super::evidence::{self, CommitLink, Touch, weight};
 use super::history::{ChangedFile, History, Step};
-use super::imports::Language;
+use super::imports::{FACADES, Language};
 use super::manifests::is_manifest;
 use super::outline::enclosing;
 use super::places::{Place, Role};
 use super::reach::Reach;
 use super::settings::Settings;
-use super::snapshot::{Snapshot, file_name};
+use super::snapshot::{Snapshot, file_name, stem};
 use super::vocabulary::{Likeness, Vocabulary, terms};
 
 const MAX_SUSPECTS: usize = 5;
@@ -138,7 +138,8 @@ impl SuspectSearch<'_> {
                     .collect();
                 alters |= !code.is_empty() && !touch.only_adds_definitions(path);
                 // `test_cart.py` imports `cart.py`: that link is weighed already, and the shared name adds nothing.
-                let name = Some(file_name(path)).filter(|_| !self.involved().any(|own| own == path));
+                let is_telling = !FACADES.contains(&stem(path)) && !self.involved().any(|own| own == path);
+                let name = is_telling.then(|| file_name(path));
                 let terms: BTreeSet<_> = code.iter().copied().chain(name).flat_map(terms).collect();
                 files.extend(
                     touch.first_line().filter(|_| !code.is_empty()).map(|line| ((path.clone(), line), terms)),

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::focus::end_of_title;
 use super::frames::looks_like_frame;
 use super::row::Row;
 use super::sign::{MatchedRows, Sign};
@@ -18,7 +19,8 @@ const DIRECT_CAUSE: &str = "The above exception was the direct cause";
 /// The rows of the block whose first sign is at `anchor`.
 pub fn extent(output: &MatchedRows, anchor: usize, sign: Sign) -> Range<usize> {
     let limit = output.rows.len().min(anchor + MAX_BLOCK_ROWS);
-    let rest = anchor + 1..limit;
+    // A title may hold any words, so none of its rows ends the block.
+    let rest = end_of_title(output, anchor, limit) + 1..limit;
     let first = |ends: &dyn Fn(usize) -> bool| rest.clone().find(|&index| ends(index)).unwrap_or(limit);
     // A relay's own rules look for the end of its prefix.
     let is_relays_own = output.rows[anchor].is_relayed()

@@ -68,10 +68,10 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
         *self.signs[index].get_or_init(|| {
             let reading =
                 self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
-            Meaning {
-                sign: sign(row, reading).map(|sign| self.weighed(index, sign)),
-                progress: reading.progress,
-            }
+            let is_title =
+                |sign: &Sign| sign.role != Role::Test && sign.role.is_candidate() && self.titles_tests(index);
+            let sign = sign(row, reading).filter(|sign| !is_title(sign));
+            Meaning { sign: sign.map(|sign| self.weighed(index, sign)), progress: reading.progress }
         })
     }
 
@@ -92,6 +92,25 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             let signs = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
             self.signs[middle..].iter().zip(signs).for_each(|(cell, sign)| _ = cell.set(sign));
         });
+    }
+
+    /// The row names a group in a runner's outline of tests, and so may hold any words:
+    ///
+    /// ```text
+    ///   error handling
+    ///     with a closed socket
+    ///       ✓ retries
+    /// ```
+    fn titles_tests(&self, index: usize) -> bool {
+        let is_result = |row: &Row| {
+            let digits = row.body.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            row.starts_with_any(&["✓ ", "✔ ", "√ ", "✕ ", "○ "])
+                || (digits > 0 && row.body[digits..].starts_with(b") "))
+        };
+        let steps_down = |[outer, inner]: &&[Row; 2]| {
+            outer.indent > 0 && inner.indent == outer.indent + 2 && !outer.body.ends_with(b":")
+        };
+        self.rows[index..].array_windows().take_while(steps_down).any(|[_, inner]| is_result(inner))
     }
 
     /// A shape is worth what its line says, and what stands under it.
