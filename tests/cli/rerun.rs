@@ -28,6 +28,7 @@ fn assert_repeats(files: &[(&str, &str)], command: &str, starts_with: &str) {
     };
     let (failure, all, ran) = run(command);
     assert!(all.contains("good") && all.contains("bad"), "{ran:#?}");
+    assert_eq!(failure["kind"], "test_failure", "{ran:#?}");
     let rerun = failure["rerun"].as_str().unwrap();
     assert!(rerun.starts_with(starts_with), "{rerun}");
     let (again, only, ran) = run(rerun);
@@ -199,6 +200,43 @@ fn titles_that_read_like_errors_or_commands_stay_titles() {
             }),
             "{failure:#}"
         );
+    }
+}
+
+/// Their neighbours' titles, which the runners list or quote, speak of a full disk.
+#[test]
+#[ignore = "needs the runners"]
+fn awkward_titles_and_data_sets_are_selected_exactly() {
+    let tests = "const note = (name) => fs.appendFileSync(process.env.OUT + '/ran', name + '\\n');
+describe('Cart::total', () => {
+  it('waits if there is no space left on device', () => { note('good'); });
+  it('holds if a > b', () => { note('bad'); assert.equal(1 + 1, 3); });
+});
+";
+    let common = format!("{COMMON_JS}{tests}");
+    let module = format!(
+        "import fs from 'fs'; import assert from 'assert'; import {{ describe, it }} from 'vitest';\n{tests}"
+    );
+    let ruby = "RSpec.describe 'cart' do
+  it('waits if there is no space left on device') { File.write(ENV['OUT'] + '/ran', \"good\\n\", mode: 'a') }
+  it('adds') { File.write(ENV['OUT'] + '/ran', \"bad\\n\", mode: 'a'); expect(2).to eq(3) }
+end
+";
+    let php = r#"<?php
+class CartTest extends PHPUnit\Framework\TestCase {
+    public static function cases() { return ['a/b "c" d' => ['bad'], 'a/b' => ['good']]; }
+    /** @dataProvider cases */
+    public function testTotal($name) { file_put_contents(getenv('OUT') . '/ran', "$name\n", FILE_APPEND); $this->assertSame('good', $name); }
+}
+"#;
+    for (file, text, command) in [
+        ("cart.test.js", &*common, "jest"),
+        ("cart.test.js", &common, "mocha cart.test.js"),
+        ("cart.test.mjs", &module, "vitest run"),
+        ("spec/cart_spec.rb", ruby, "rspec --format documentation"),
+        ("CartTest.php", php, "phpunit CartTest.php"),
+    ] {
+        assert_repeats(&[("package.json", "{}"), (file, text)], command, command);
     }
 }
 

@@ -65,6 +65,9 @@ const TOOLS: [(&str, Tool); 33] = [
     ("yamllint", Tool::Linter),
 ];
 
+/// Between two titles of a test, in a pattern.
+const ANY_GAP: &str = "(?: > | )";
+
 /// After these, a tool's name is that of a package, a target or an environment.
 const NO_LAUNCHERS: [&str; 12] =
     ["install", "add", "make", "tox", "nox", "turbo", "nx", "just", "task", "echo", "docker", "pre-commit"];
@@ -131,9 +134,11 @@ impl Tool {
                 [without_paths(&without_flags(&arguments, &["-k"]), &files), each(&dotted)?].concat()
             }
             Self::Jest | Self::Vitest => {
-                let gap = if self == Self::Jest { " " } else { "(?: > | )" };
+                let gap = if self == Self::Jest { " " } else { ANY_GAP };
                 let filter = vec!["-t".to_owned(), any_of(&|test| sentence(test, gap))?];
-                let spell = if self == Self::Jest { escape } else { str::to_owned };
+                // Jest prints `./cart.test.js`, and matches a pattern against the whole path.
+                let as_pattern = |file: &str| escape(file.trim_start_matches("./"));
+                let spell = if self == Self::Jest { as_pattern } else { str::to_owned };
                 with_files(without_flags(&arguments, &["-t", "--testNamePattern"]), filter, spell)
             }
             // Its other files may set things up.
@@ -205,7 +210,12 @@ impl Tool {
             ]
             .concat(),
             Self::Phpunit => {
-                let filter = each(&|test| Some(escape(&method(test, "::")?)))?.join("|");
+                let case = |test: &FailedTest| {
+                    let data_set = test.name.find(" with data set ").map_or("", |at| &test.name[at..]);
+                    let data_set = if has_placeholder(data_set) { "" } else { data_set };
+                    Some(escape(&(method(test, "::")? + data_set)).replace('/', r"\/"))
+                };
+                let filter = each(&case)?.join("|");
                 [
                     without_flags(&arguments, &["--filter"]),
                     words(&["--filter", &format!("/({filter})( |#|$)/")]),
@@ -257,6 +267,8 @@ fn sentence(test: &FailedTest, gap: &str) -> Option<String> {
         .flat_map(|part| part.split(" > "));
     let titles: Vec<_> =
         titles.filter(|title| !title.is_empty() && *title != test.file).map(escape).collect();
+    // The sign may be the runner's, or a part of a title.
+    let gap = if test.suite.contains(" > ") || test.name.contains(" > ") { ANY_GAP } else { gap };
     (!test.name.contains("\" hook")).then(|| titles.join(gap))
 }
 

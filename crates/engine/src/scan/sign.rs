@@ -7,6 +7,7 @@ use std::thread;
 
 use hound_model::Kind;
 
+use super::extent::is_snippet;
 use super::frames::looks_like_frame;
 use super::row::{Emphasis, Level, Row};
 use super::stock_words::{Specificity, specificity};
@@ -68,9 +69,11 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
         *self.signs[index].get_or_init(|| {
             let reading =
                 self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
-            let is_title =
-                |sign: &Sign| sign.role != Role::Test && sign.role.is_candidate() && self.titles_tests(index);
-            let sign = sign(row, reading).filter(|sign| !is_title(sign));
+            let is_outcome = |sign: &Sign| matches!(sign.role, Role::Test | Role::Passed | Role::Noise);
+            let is_shape = |sign: &Sign| sign.rule.is_none_or(|rule| rule.generic);
+            let is_quoted =
+                |sign: &Sign| self.titles_tests(index) || is_shape(sign) && is_numbered_source(row);
+            let sign = sign(row, reading).filter(|sign| is_outcome(sign) || !is_quoted(sign));
             Meaning { sign: sign.map(|sign| self.weighed(index, sign)), progress: reading.progress }
         })
     }
@@ -108,7 +111,10 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
                 || (digits > 0 && row.body[digits..].starts_with(b") "))
         };
         let steps_down = |[outer, inner]: &&[Row; 2]| {
-            outer.indent > 0 && inner.indent == outer.indent + 2 && !outer.body.ends_with(b":")
+            outer.indent > 0
+                && outer.indent.is_multiple_of(2)
+                && inner.indent == outer.indent + 2
+                && !outer.body.ends_with(b":")
         };
         self.rows[index..].array_windows().take_while(steps_down).any(|[_, inner]| is_result(inner))
     }
@@ -184,7 +190,9 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         _ => None,
     };
     let by_look = by_look.filter(|_| row.body.iter().any(u8::is_ascii_alphabetic));
-    let mut sign = match (reading.rule, reading.condition) {
+    // A certain condition outranks a failed test and survives a pass, so a title must not be taken for one.
+    let condition = reading.condition.filter(|rule| rule.strength < Strength::Certain || !may_be_title(row));
+    let mut sign = match (reading.rule, condition) {
         (Some((rule, _)), condition) => {
             Sign { rule: Some(rule), role: rule.role, strength: rule.strength, condition }
         }
@@ -221,6 +229,22 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         _ => {}
     }
     Some(sign)
+}
+
+/// A line of the source that a tool shows around an error: `  12 | throw new Error("No space left on device")`.
+fn is_numbered_source(row: &Row) -> bool {
+    let marked = row.body.strip_prefix(b">").map(<[u8]>::trim_ascii_start);
+    let has_number = marked.unwrap_or(row.body).first().is_some_and(u8::is_ascii_digit);
+    has_number && (row.indent > 0 || marked.is_some()) && is_snippet(row)
+}
+
+/// Indented words and nothing else, as RSpec lists an example: `  retries if there is no space left on device`. A
+/// program that met the condition names what it was doing, with a colon or an error's number.
+fn may_be_title(row: &Row) -> bool {
+    let words = memchr::memmem::find(row.body, b" (FAILED - ").map_or(row.body, |at| &row.body[..at]);
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" ,'-".contains(byte);
+    let has_code = words.windows(3).any(|three| three.iter().all(u8::is_ascii_uppercase));
+    row.indent >= 2 && !row.is_tagged() && words.iter().all(is_plain) && !has_code
 }
 
 /// `WARNING: …`, `npm warn …` or `(node:41) DeprecationWarning: …`, whatever words of failure follow.
