@@ -138,13 +138,18 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 fn read_patch(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut patch = Vec::new();
-    let read = if path == "-" {
-        io::stdin().read_to_end(&mut patch)
+    let (mut patch, unreadable) = (Vec::new(), || format!("cannot read {}", path.display()));
+    let source: Box<dyn Read> = if path == "-" {
+        Box::new(io::stdin())
     } else {
-        std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut patch))
+        Box::new(std::fs::File::open(path).with_context(unreadable)?)
     };
-    read.map(|_| patch).with_context(|| format!("cannot read {}", path.display()))
+    // PowerShell saves `git diff > fix.diff` in UTF-16.
+    let mut text =
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
+    text.read_to_end(&mut patch).with_context(unreadable)?;
+    anyhow::ensure!(!patch.trim_ascii().is_empty(), "{} is empty; `git diff` writes a patch", path.display());
+    Ok(patch)
 }
 
 fn settled<T>(result: Result<T, VerifyError>, run: &Path) -> anyhow::Result<T> {

@@ -222,6 +222,21 @@ fn a_patch_is_a_fix_only_if_the_test_runs_and_passes_and_its_neighbours_do() {
         let (actual, text) = check(edits);
         assert!(actual == code && text.contains(said), "{edits:?}: {text}");
     }
+
+    let (fix, bare) =
+        (project.git(&["diff", "HEAD", "main"]), project.git(&["diff", "--no-prefix", "HEAD", "main"]));
+    let from_powershell = format!("\u{feff}{fix}\n").replace('\n', "\r\n");
+    for saved in [
+        fix.into_bytes(),
+        bare.into_bytes(),
+        from_powershell.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    ] {
+        sandbox.write("fix.diff", saved);
+        let ran = project.run(&["verify", "--repeat", "2", "--patch", "../fix.diff"]);
+        assert!(ran.code == 0 && ran.stdout.contains("fixed: "), "{ran:#?}");
+    }
+    sandbox.write("fix.diff", "\n");
+    project.run(&["verify", "--patch", "../fix.diff"]).assert_fails(2, "fix.diff is empty");
 }
 
 #[test]

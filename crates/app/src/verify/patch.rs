@@ -67,14 +67,23 @@ pub fn check_patch(report: &Report, request: &Request, patch: &[u8]) -> Result<P
 fn apply(trials: &Trials, head: &str, patch: &[u8]) -> Result<(String, String), VerifyError> {
     let workspace = trials.workspace;
     let now = workspace.id(if workspace.has_uncommitted() { UNCOMMITTED } else { head }).to_owned();
-    let why = match workspace.patched(&now, patch, &[])? {
-        Ok(after) => return Ok((now, after)),
-        Err(why) => why,
-    };
-    let before = workspace.patched(&now, patch, &["--reverse"])?;
-    before
-        .map(|before| (before, now))
-        .map_err(|_| VerifyError::Refused(format!("the patch does not apply: {why}")))
+    // Git refuses a last line without its end, which a pasted patch often lacks.
+    let patch = [patch.strip_suffix(b"\n").unwrap_or(patch), b"\n"].concat();
+    let mut objections = Vec::new();
+    // With `a/` and `b/` before its paths, or without.
+    for strip in ["-p1", "-p0"] {
+        match workspace.patched(&now, &patch, &[strip])? {
+            Ok(after) => return Ok((now, after)),
+            Err(why) => objections.push(why),
+        }
+        if let Ok(before) = workspace.patched(&now, &patch, &[strip, "--reverse"])? {
+            return Ok((before, now));
+        }
+    }
+    Err(VerifyError::Refused(format!(
+        "the patch does not apply: {}",
+        objections[0].trim_start_matches("error: ")
+    )))
 }
 
 fn objection(probe: &Probe, target: &Target, after: &str) -> Result<Option<String>, VerifyError> {
