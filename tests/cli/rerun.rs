@@ -4,6 +4,7 @@
 //! leaves out. `.ci/runners` installs the tools.
 
 use std::fs;
+use std::process::Stdio;
 
 use crate::repository::Repository;
 use crate::support::Sandbox;
@@ -19,11 +20,12 @@ fn assert_repeats(files: &[(&str, &str)], command: &str, starts_with: &str) {
     let run = |line: &str| {
         fs::write(sandbox.path("ran"), "").unwrap();
         let words = shlex::split(line).unwrap();
-        let ran = project.run(
-            &[&["log", "--analyze", "--"], &words.iter().map(String::as_str).collect::<Vec<_>>()[..]]
-                .concat(),
-        );
-        assert_ne!(ran.code, 0, "{line}: {ran:#?}");
+        // Both outputs go to one place, as on a terminal or in CI. Apart, their lines would reach the log in any order.
+        let printed = fs::File::create(sandbox.path("printed")).unwrap();
+        let mut wrapper = project.command(&["log", "--analyze", "--"]);
+        wrapper.args(words).stdin(Stdio::null()).stdout(printed.try_clone().unwrap()).stderr(printed);
+        let (status, ran) = (wrapper.status().unwrap(), fs::read_to_string(sandbox.path("printed")).unwrap());
+        assert!(!status.success(), "{line}: {ran}");
         (project.last_report()["failure"].take(), fs::read_to_string(sandbox.path("ran")).unwrap(), ran)
     };
     let (failure, all, ran) = run(command);
