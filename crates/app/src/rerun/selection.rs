@@ -267,7 +267,7 @@ fn sentence(test: &FailedTest, gap: &str) -> Option<String> {
         .flat_map(|part| part.split(" > "));
     let titles: Vec<_> =
         titles.filter(|title| !title.is_empty() && *title != test.file).map(escape).collect();
-    // The sign may be the runner's, or a part of a title.
+    // A ` > ` may divide two titles or stand inside one, as in `holds if a > b`, so the pattern allows both.
     let gap = if test.suite.contains(" > ") || test.name.contains(" > ") { ANY_GAP } else { gap };
     (!test.name.contains("\" hook")).then(|| titles.join(gap))
 }

@@ -40,12 +40,13 @@ impl Probe<'_> {
         }
         let (mut group, mut result) = (&self.tests[..], self.with(&self.tests, version, nth)?);
         let is_own = |test: &FailedTest| Some(test) == self.target.test.as_ref();
-        // One test that this commit lacks, or cannot load, stops the others too. Halves find it in few runs, and
-        // the other targets need the same ones.
+        // One test that this commit lacks, or cannot load, stops the others too. So the half that holds the target
+        // is run, then half of that. Runs are kept, and the other targets in a half reuse them.
         while result.0 == Attempt::NotRun && group.len() > 1 {
             let (one, other) = group.split_at(group.len() / 2);
             let (own, other) = if one.iter().any(is_own) { (one, other) } else { (other, one) };
             let narrower = self.with(own, version, nth)?;
+            // Both halves stopping in the same way means that no one test is to blame, and halving further is no use.
             let stops_all = own.len() > 1 && narrower == result && self.with(other, version, nth)? == result;
             if stops_all {
                 let alone = self.target.test.as_ref().filter(|_| self.target.leads).map(std::slice::from_ref);

@@ -26,6 +26,7 @@ pub mod weight {
     pub const THROWING_PACKAGE: u32 = 50;
     /// From here up, the link is to code that the failure involves, not merely to its file.
     pub const DIRECT: u32 = 45;
+    /// Data that the failing code names, or the set-up of its test.
     pub const SETTING: u32 = 40;
     /// Code that was new, and was followed by a direct change, probably worked at first.
     pub const SUPERSEDED: u32 = 30;

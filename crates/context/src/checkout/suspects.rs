@@ -74,7 +74,9 @@ impl SuspectSearch<'_> {
         tracing::debug!(ranked = ?ranked.iter().take(MAX_SUSPECTS).map(|it| (it.weight, it.score.round())).collect::<Vec<_>>(), "suspects");
         let is_sure = self.is_sure(&ranked);
         if let Some(best) = ranked.first().filter(|_| is_sure).map(|first| first.score) {
-            ranked.retain(|it| it.score >= best / if it.weight > weight::FILE { 4.0 } else { 2.0 });
+            // Beside a sure suspect, one that merely changed a file needs half its score to be listed.
+            let needed_share = |it: &Ranked| if it.weight > weight::FILE { 0.25 } else { 0.5 };
+            ranked.retain(|it| it.score >= best * needed_share(it));
         }
         let confidence = |at: usize, it: &Ranked| match at {
             0 if is_sure => Confidence::High,
@@ -94,11 +96,12 @@ impl SuspectSearch<'_> {
         } else if first.weight >= weight::DIRECT {
             !has_rival(weight::DIRECT) || first.score >= SURE_MARGIN * next_score
         } else {
-            let has_footing = match others {
+            // Among commits that merely are recent, being the only candidate says too little.
+            let may_rest_on_words = match others {
                 [] => self.history.base.source != BaseSource::RecentCommits,
                 _ => first.weight > 0 && !has_rival(weight::SETTING),
             };
-            has_footing && first.score >= UNLINKED_SCORE.max(UNLINKED_MARGIN * next_score)
+            may_rest_on_words && first.score >= UNLINKED_SCORE.max(UNLINKED_MARGIN * next_score)
         }
     }
 
