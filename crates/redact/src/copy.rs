@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
 
+use hound_util::buffer::ReadBuffer;
 use hound_util::sync::lock;
 
 use super::redactor::Search;
@@ -48,7 +49,7 @@ impl<W: Write + Send> Stream<W> {
 }
 
 fn work<R: Read, W: Write>(queue: &Queue<R, W>, policy: &Policy) -> Result<(), CopyError> {
-    let mut buffer = vec![0; CHUNK];
+    let mut buffer = ReadBuffer::new(CHUNK);
     loop {
         let mut waiting = lock(queue);
         let Some((mut source, turn)) = waiting.take() else { return Ok(()) };

@@ -6,7 +6,9 @@
 //! ```
 
 pub mod atomic;
+pub mod buffer;
 pub mod json;
+pub mod marks;
 pub mod simd;
 pub mod sync;
 pub mod text;

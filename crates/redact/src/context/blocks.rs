@@ -21,8 +21,7 @@ use crate::find::shape::{byte_at, is_base64, is_name_byte, is_space, run_end, ru
 use crate::find::values::{self, Bond};
 use crate::find::{Span, encoded, kind};
 
-pub const MARKS: [&str; 9] =
-    [": |", ": >", "<<-", "data:", "data\":", "data\\\":", "data':", "gData:", "gData\":"];
+pub const MARKS: [&str; 7] = [": |", ": >", "<<-", "ata:", "ata\":", "ata\\\":", "ata':"];
 
 #[derive(Debug, Clone, Copy)]
 pub struct Block {

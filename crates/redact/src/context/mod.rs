@@ -9,6 +9,7 @@ mod wrapped;
 use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+use hound_util::marks::Marks;
 
 use super::find::{self, Span};
 use super::masks;
@@ -19,7 +20,8 @@ use wrapped::Wrapped;
 
 /// Apart from wrapped base64, a line without any of these says nothing about later lines.
 static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let marks = [&[keys::MARK][..], &blocks::MARKS, &pairs::MARKS, &masks::MARKS].concat();
+    // The order decides which of them share a bucket of the vectorised search. This one has the fewest false alarms.
+    let marks = [&blocks::MARKS[..], &pairs::MARKS, &[keys::MARK], &masks::MARKS].concat();
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).expect("a few short literals")
 });
 
@@ -29,14 +31,10 @@ pub(super) fn next_mark(text: &[u8]) -> Option<usize> {
 
 /// Where each line starts that may bear on later ones. Without `decodes`, base64 does not.
 pub(super) fn marked_lines(text: &[u8], decodes: bool) -> Vec<usize> {
-    let mark_from = |start: usize| next_mark(&text[start..]).map_or(usize::MAX, |mark| start + mark);
-    let (mut start, mut mark, mut marked) = (0, mark_from(0), Vec::new());
+    let (mut start, mut marks, mut marked) = (0, Marks::new(text, next_mark), Vec::new());
     for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
-        if mark < end || decodes && wrapped::may_start(&text[start..end]) {
+        if marks.are_before(end) || decodes && wrapped::may_start(&text[start..end]) {
             marked.push(start);
-        }
-        if mark < end {
-            mark = mark_from(end);
         }
         start = end + 1;
     }

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use hound_util::simd;
+
 use crate::find::shape::{is_base64, is_random, run_start};
 use crate::find::{self, Span, encoded, kind};
 
@@ -24,16 +26,10 @@ pub struct Wrapped {
 /// A quick test, which few other lines pass.
 #[inline]
 pub fn may_start(line: &[u8]) -> bool {
-    let length = line.len();
-    if length < NARROWEST {
-        return false;
-    }
     // The last byte may be a carriage return.
-    let mut at = length - NARROWEST;
-    while at < length - 1 && encoded::is_digit(line[at]) {
-        at += 1;
-    }
-    at == length - 1
+    let Some([end @ .., _]) = line.last_chunk::<NARROWEST>() else { return false };
+    let is_other = |bytes| !encoded::are_digits(bytes) | simd::equal(bytes, b'-') | simd::equal(bytes, b'_');
+    simd::position(end, is_other).is_none()
 }
 
 /// Adds what `line` holds of the `open` data, and returns the data that may go on after it.

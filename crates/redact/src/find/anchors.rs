@@ -1,136 +1,158 @@
-//! Finds the places where a matcher has something to look at, by hashing every three bytes and by punctuation.
+//! Finds the places where one of a few hundred words may start, by the first four bytes of each and in any case.
+//!
+//! This is the shift-or algorithm on pairs of bytes. The words are dealt into 16 buckets. For each pair, a table has
+//! three fields of one bit for each bucket, and clears the bit where a word of that bucket has the pair first, second or
+//! third. The state moves up by a field at each byte, so a bit is still clear in its third field only after three
+//! fitting pairs in a row: `pa`, `as`, `ss`. A text without anchors thus costs no branch that could be mispredicted.
 
-use hound_util::simd::{self, Bytes, equal, within};
+use hound_util::simd::{self, Pairs};
 
 use super::commands::{FLAGS, OPENERS, POSITIONS};
 use super::names::STEMS;
 use super::vendor_table::VENDORS;
 
-pub const VENDOR: u8 = 1;
-pub const NAME: u8 = 2;
-pub const FLAG: u8 = 4;
-pub const COMMAND: u8 = 8;
+/// The buckets of each class. The lowest is for its words of three bytes, after which anything may follow.
+pub const FLAG: u16 = 0x0003;
+pub const COMMAND: u16 = 0x001c;
+pub const NAME: u16 = 0x00e0;
+pub const VENDOR: u16 = 0xff00;
 
-static TABLES: Tables = Tables::new();
+const BLOCK: usize = 128;
+const SLOT_BITS: u32 = 12;
+const WITHOUT_CASE: u16 = 0x5f5f;
+const SPREAD: u16 = 0x9e35;
 
-struct Tables {
-    /// By a hash of three bytes.
-    classes: [u8; 1 << 16],
-    /// For the same three, a bit for each [`fourth`] byte with which an anchor goes on. `path` is then no `pat=`.
-    fourths: [u16; 1 << 12],
-}
+static TABLE: Table = Table::new();
 
-/// Calls `visit` with each offset that may be an anchor, and the classes that it may belong to.
+/// By a hash of the pair.
+struct Table([u64; 1 << SLOT_BITS]);
+
+/// Calls `visit` with each offset that may be an anchor, and the buckets that it may belong to.
 #[inline]
-pub fn for_each(text: &[u8], mut visit: impl FnMut(usize, u8)) {
-    // Eight at a time, because nearly all blocks have none and then cost one branch.
-    let mut start = 0;
-    while let Some(block) = text[start..].first_chunk::<11>() {
-        let class =
-            |at: usize| TABLES.classes[slot([block[at], block[at + 1], block[at + 2], block[at + 3]])];
-        let mut found = (0..8).fold(0, |found, at| found | u64::from(class(at)) << (at * 8));
-        while found != 0 {
-            let at = found.trailing_zeros() / 8;
-            let four = &block[at as usize..];
-            if TABLES.fourths[slot_of(four) >> 4] & fourth(four[3]) != 0 {
-                visit(start + at as usize, (found >> (at * 8)) as u8);
+pub fn for_each(text: &[u8], mut visit: impl FnMut(usize, u16)) {
+    let mut state = u64::MAX;
+    for start in (0..text.len()).step_by(BLOCK) {
+        let [even, odd] = slots(&text[start..]);
+        let entry = |slot: u16| TABLE.0[usize::from(slot) % TABLE.0.len()];
+        for step in 0..BLOCK / 2 {
+            // Two bytes at a time, for which the fourth field keeps the verdict on the first.
+            state = state << 32 | (entry(even[step]) << 16 | entry(odd[step]));
+            if (state >> 32) as u32 != u32::MAX {
+                report(start + 2 * step, state, text.len(), &mut visit);
             }
-            found &= !(0xff << (at * 8));
         }
-        start += 8;
-    }
-    for (at, three) in text[start..].windows(3).enumerate() {
-        visit(start + at, TABLES.classes[slot_of(three)]);
     }
 }
 
-/// Calls `visit` with each `@`, and with each `.` and `:` whose neighbours fit an address or a URL. Every line's
-/// timestamp and most of its paths have some that do not.
-#[inline]
-pub fn for_each_punctuation(text: &[u8], mut visit: impl FnMut(usize)) {
-    const BEFORE: usize = 4;
-    (0..text.len().min(BEFORE)).filter(|&at| b".:@".contains(&text[at])).for_each(&mut visit);
-    let is_digit = |bytes| within(bytes, b'0', b'9');
-    let is_hex = |bytes| is_digit(bytes) | within(bytes | Bytes::splat(0x20), b'a', b'f');
-    for start in (BEFORE..text.len()).step_by(16) {
-        // One check of the bounds serves all nine loads.
-        let (rest, mut padded) = (&text[start - BEFORE..], [0; 16 + 2 * BEFORE]);
-        let window = rest.first_chunk().unwrap_or_else(|| {
-            padded[..rest.len()].copy_from_slice(rest);
+/// `third` is where the first of the last two pairs starts.
+#[cold]
+fn report(third: usize, state: u64, length: usize, visit: &mut impl FnMut(usize, u16)) {
+    for (third, buckets) in [(third, !(state >> 48) as u16), (third + 1, !(state >> 32) as u16)] {
+        if buckets != 0 && third < length {
+            visit(third - 2, buckets);
+        }
+    }
+}
+
+/// For the pairs that start at the even and at the odd offsets of a block.
+#[inline(never)]
+fn slots(text: &[u8]) -> [[u16; BLOCK / 2]; 2] {
+    let mut padded;
+    let block: &[u8; BLOCK + 1] = match text.first_chunk() {
+        Some(block) => block,
+        None => {
+            padded = [0; _];
+            padded[..text.len()].copy_from_slice(text);
             &padded
-        });
-        let (before, after) =
-            (|by: usize| simd::load(window, BEFORE - by), |by: usize| simd::load(window, BEFORE + by));
-        let (dots, colons, mut found) = (equal(after(0), b'.'), equal(after(0), b':'), equal(after(0), b'@'));
-        let has_next_dot = equal(after(2), b'.') | equal(after(3), b'.') | equal(after(4), b'.');
-        found |= dots & is_digit(before(1)) & is_digit(after(1)) & has_next_dot;
-        let has_group = is_hex(before(1)) & is_hex(before(2)) & is_hex(before(3)) & is_hex(before(4));
-        found |= colons & (has_group | equal(after(1), b'/') | equal(after(1), b't'));
-        let mut found = found.to_bitmask();
-        while found != 0 {
-            visit(start + found.trailing_zeros() as usize);
-            found &= found - 1;
+        }
+    };
+    let mut slots = [[0; BLOCK / 2]; 2];
+    for at in (0..BLOCK).step_by(16) {
+        for (odd, slots) in slots.iter_mut().enumerate() {
+            let pairs = simd::pairs(simd::load(block, at + odd));
+            let hashes = ((pairs & Pairs::splat(WITHOUT_CASE)) * Pairs::splat(SPREAD)) >> (16 - SLOT_BITS);
+            slots[at / 2..at / 2 + 8].copy_from_slice(hashes.as_array());
         }
     }
+    slots
 }
 
-/// Ignores the fourth byte, which is there to make the four one load.
-const fn slot(bytes: [u8; 4]) -> usize {
-    (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> 16) as usize
+const fn slot(first: u8, second: u8) -> usize {
+    ((u16::from_le_bytes([first, second]) & WITHOUT_CASE).wrapping_mul(SPREAD) >> (16 - SLOT_BITS)) as usize
 }
 
-const fn slot_of(text: &[u8]) -> usize {
-    slot([text[0], text[1], text[2], 0])
+const fn lowest(class: u16) -> u16 {
+    class & class.wrapping_neg()
 }
 
-/// The same for both cases of a letter.
-const fn fourth(byte: u8) -> u16 {
-    1 << (byte % 16)
-}
-
-impl Tables {
+impl Table {
     const fn new() -> Self {
-        let mut tables = Self { classes: [0; _], fourths: [0; _] };
+        let short = lowest(FLAG) | lowest(COMMAND) | lowest(NAME) | lowest(VENDOR);
+        let mut table = Self([(!short as u64) << 32 | u32::MAX as u64; _]);
         let mut index = 0;
         while index < VENDORS.len() {
-            tables.mark_all(VENDORS[index].prefixes, VENDOR);
+            table.add_all(VENDORS[index].prefixes, VENDOR);
             index += 1;
         }
         index = 0;
         while index < FLAGS.len() * OPENERS.len() {
-            let flag = FLAGS[index / OPENERS.len()].0.as_bytes();
-            tables.mark([OPENERS[index % OPENERS.len()], flag[0], flag[1]], flag.split_at(2).1, FLAG);
+            let (opener, flag) = (OPENERS[index % OPENERS.len()], FLAGS[index / OPENERS.len()].0.as_bytes());
+            match *flag {
+                [first, second, third, ..] => table.add(&[opener, first, second, third], FLAG),
+                _ => table.add(&[opener, flag[0], flag[1]], FLAG),
+            }
             index += 1;
         }
-        tables.mark_all(&["cho ", "printf "], COMMAND);
+        table.add_all(&["cho ", "printf "], COMMAND);
         index = 0;
         while index < POSITIONS.len() {
-            tables.mark_all(&[POSITIONS[index].0], COMMAND);
+            table.add(POSITIONS[index].0.as_bytes(), COMMAND);
             index += 1;
         }
-        index = 0;
-        while index < STEMS.len() {
-            let (lower, rest) = STEMS[index].as_bytes().split_at(3);
-            let upper =
-                [lower[0].to_ascii_uppercase(), lower[1].to_ascii_uppercase(), lower[2].to_ascii_uppercase()];
-            tables.mark([lower[0], lower[1], lower[2]], rest, NAME);
-            tables.mark(upper, rest, NAME);
-            tables.mark([upper[0], lower[1], lower[2]], rest, NAME);
-            index += 1;
-        }
-        tables
+        table.add_all(STEMS, NAME);
+        table
     }
 
-    const fn mark_all(&mut self, mut words: &[&str], class: u8) {
+    const fn add_all(&mut self, mut words: &[&str], class: u16) {
         while let [word, others @ ..] = words {
-            let (start, rest) = word.as_bytes().split_at(3);
-            self.mark([start[0], start[1], start[2]], rest, class);
+            self.add(word.as_bytes(), class);
             words = others;
         }
     }
 
-    const fn mark(&mut self, start: [u8; 3], rest: &[u8], class: u8) {
-        self.classes[slot_of(&start)] |= class;
-        self.fourths[slot_of(&start) >> 4] |= if rest.is_empty() { u16::MAX } else { fourth(rest[0]) };
+    const fn add(&mut self, word: &[u8], class: u16) {
+        // Words with one second pair share a bucket, since the pairs of two words combine only where theirs meet.
+        let (pairs, bucket) = match *word {
+            [_, second, third, _, ..] => (3, 1 + slot(second, third) as u32 % (class.count_ones() - 1)),
+            _ => (2, 0),
+        };
+        let mut pair = 0;
+        while pair < pairs {
+            self.0[slot(word[pair], word[pair + 1])] &= !(((lowest(class) as u64) << bucket) << (16 * pair));
+            pair += 1;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_word_is_found_wherever_it_stands() {
+        let prefixes =
+            VENDORS.iter().flat_map(|vendor| vendor.prefixes).map(|word| (word.to_string(), VENDOR));
+        let stems = STEMS.iter().flat_map(|stem| [(stem.to_string(), NAME), (stem.to_uppercase(), NAME)]);
+        let flags = FLAGS.iter().map(|(flag, ..)| (format!(" {flag}"), FLAG));
+        let commands = POSITIONS.iter().map(|(words, ..)| (words.to_string(), COMMAND));
+        for (word, class) in prefixes.chain(stems).chain(flags).chain(commands) {
+            for start in (0..4).chain(BLOCK - 4..BLOCK + 2) {
+                let mut is_found = false;
+                for_each(format!("{}{word}", "~".repeat(start)).as_bytes(), |at, buckets| {
+                    is_found |= at == start && buckets & class != 0;
+                });
+                assert!(is_found, "{word} at {start}");
+            }
+        }
     }
 }

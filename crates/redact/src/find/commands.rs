@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use hound_util::simd::{self, Bytes, equal};
+
 use super::extent::{Syntax, Value};
 use super::names::{self, Meaning};
 use super::quotes::Quote;
@@ -206,6 +208,10 @@ fn without_database(text: &[u8], range: Range<usize>, form: Form) -> Range<usize
 /// Whether one of `commands` is a word of the shell command that reaches `at`.
 fn follows_command(text: &[u8], at: usize, commands: &str) -> bool {
     let line = line_before(text, at, REACH);
+    // A compiler's line has dozens of flags, and cutting it into words for each would take most of the time.
+    if !commands.as_bytes().split(|&byte| byte == b' ').any(|command| holds(line, command)) {
+        return false;
+    }
     let start = line.windows(3).rposition(|three| matches!(three, b"&& " | b" | " | [_, b';', b' ']));
     let command = &line[start.unwrap_or(0)..];
 
@@ -221,6 +227,14 @@ fn follows_command(text: &[u8], at: usize, commands: &str) -> bool {
         found |= may_be_program && is_one_of(program.strip_suffix(b".exe").unwrap_or(program), commands);
     }
     found
+}
+
+/// In any case.
+fn holds(line: &[u8], word: &[u8]) -> bool {
+    let has = |start, at: usize| equal(simd::load(line, start + at) | Bytes::splat(0x20), word[at] | 0x20);
+    let places = (line.len() + 1).saturating_sub(word.len());
+    let is_at = |start: usize| line[start..start + word.len()].eq_ignore_ascii_case(word);
+    simd::any(places, |start| has(start, 0) & has(start, word.len() - 1), is_at)
 }
 
 /// `echo secret | docker login --password-stdin`

@@ -32,6 +32,15 @@ pub fn is_digit(byte: u8) -> bool {
     DIGITS[byte as usize] != NOT_BASE64
 }
 
+#[inline(always)]
+pub fn are_digits(bytes: Bytes) -> Bytes {
+    within(bytes | Bytes::splat(0x20), b'a', b'z')
+        | within(bytes, b'/', b'9')
+        | equal(bytes, b'+')
+        | equal(bytes, b'-')
+        | equal(bytes, b'_')
+}
+
 pub fn with_padding(text: &[u8], end: usize) -> usize {
     run_end(text, end, 2, |byte| byte == b'=')
 }
@@ -55,26 +64,25 @@ pub fn find(text: &[u8], spans: &mut Vec<Span>) {
     });
 }
 
-/// Calls `visit` with the start and the end of each run of at least [`SHORTEST`] digits. Such a run is longer than a
-/// block, so only the ends of each block need a look.
+/// Calls `visit` with the start and the end of each run of at least [`SHORTEST`] digits.
 #[inline]
 fn for_each_long_run(text: &[u8], mut visit: impl FnMut(usize, usize)) {
-    let mut start = 0;
+    // A bit for each digit among the 64 bytes before the block, and then in it.
+    let mut digits = 0_u128;
     // The zeros past the end close the last run.
-    for at in (0..=text.len()).step_by(16) {
-        let bytes = simd::load(text, at);
-        let digits = within(bytes | Bytes::splat(0x20), b'a', b'z')
-            | within(bytes, b'/', b'9')
-            | equal(bytes, b'+')
-            | equal(bytes, b'-')
-            | equal(bytes, b'_');
-        let others = !digits.to_bitmask() & 0xffff;
-        if others != 0 {
-            let end = at + others.trailing_zeros() as usize;
-            if end - start >= SHORTEST {
-                visit(start, end);
-            }
-            start = at + others.ilog2() as usize + 1;
+    for at in (0..=text.len()).step_by(64) {
+        let block = simd::bitmask(&simd::window(text, at), are_digits);
+        digits = digits >> 64 | u128::from(block) << 64;
+        // A bit stays if a run of 2, 4, 8, 16 and then of all the digits that it takes ends there.
+        let longer = |run: u128, by: usize| run & run << by;
+        let follows_run = longer(longer(longer(longer(longer(digits, 1), 2), 4), 8), SHORTEST - 16) << 1;
+        for end in simd::bits((follows_run >> 64) as u64 & !block) {
+            let seen = (digits << (64 - end)).leading_ones() as usize;
+            let start = at + end - seen;
+            visit(
+                if seen < 64 + end { start } else { run_start(text, start, usize::MAX, is_digit) },
+                at + end,
+            );
         }
     }
 }
@@ -113,6 +121,12 @@ fn is_printable(byte: u8) -> bool {
 
 /// NULs are allowed for, since PowerShell encodes UTF-16.
 fn starts_as_text(encoded: &[u8]) -> bool {
+    // Most runs are paths and hashes, and would not even decode to six bytes of ASCII.
+    let value = |at: usize| DIGITS[usize::from(encoded[at])];
+    let high_bits = |at: usize| value(at) & 0x20 | value(at + 1) & 0x08 | value(at + 2) & 0x02;
+    if high_bits(0) | high_bits(4) != 0 {
+        return false;
+    }
     let mut head = bytes(encoded).take(SHORTEST_TEXT).enumerate();
     head.all(|(index, byte)| is_printable(byte) || byte == 0 && index % 2 == 1)
 }

@@ -1,6 +1,6 @@
 //! The built-in matchers.
 //!
-//! Two quick passes look for anchors: three bytes that start a known word, and the punctuation of an
+//! Two quick passes look for anchors: the start of a known word, and the punctuation of an
 //! address. A matcher runs only at its anchors, and reads a bounded stretch around one unless it masks
 //! what it reads, so the time is linear. The tables are built at compile time; there is nothing to set up.
 
@@ -11,6 +11,7 @@ pub mod encoded;
 pub mod extent;
 pub mod fields;
 pub mod names;
+mod punctuation;
 pub mod quotes;
 pub mod shape;
 pub mod shortened;
@@ -99,7 +100,7 @@ fn find_words(text: &[u8], spans: &mut Vec<Span>) {
 
 fn find_addresses(text: &[u8], spans: &mut Vec<Span>) {
     let mut next = 0;
-    anchors::for_each_punctuation(text, |at| {
+    punctuation::for_each(text, |at| {
         if at < next {
             return;
         }

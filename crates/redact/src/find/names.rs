@@ -2,7 +2,7 @@
 
 use super::shape::{contains, ends_with_ignoring_case, is_one_of, pieces};
 
-/// Every name that [`meaning`] knows holds one of these. The first three letters are its anchor.
+/// Every name that [`meaning`] knows holds one of these. Its first letters are its anchor.
 pub const STEMS: &[&str] = &[
     "pass", "pwd", "secr", "scrt", "tok", "tkn", "key", "auth", "cred", "cookie", "sig", "session", "sessid",
     "bearer", "mnemonic", "salt", "psk", "psw", "pssw", "pword", "jwt", "sonar", "pat=", "pat:", "_pat",
@@ -25,7 +25,23 @@ pub enum Meaning {
 /// Last words that leave the meaning to the word before: `SECRET_KEY_BASE`, `TOKEN_PROD`.
 const SUFFIXES: &str = "base base64 b value data string str hex raw plain plaintext text enc encoded json pem \
     prod production staging stage dev test qa live old new ro rw ci content contents confirmation header";
-const PASSWORDS: &str = "password passwd passwrd passphrase passcode pswd psswd pword pwd mnemonic secret secrt scrt passin passout";
+const PASSWORDS: &[&str] = &[
+    "password",
+    "passwd",
+    "passwrd",
+    "passphrase",
+    "passcode",
+    "pswd",
+    "psswd",
+    "pword",
+    "pwd",
+    "mnemonic",
+    "secret",
+    "secrt",
+    "scrt",
+    "passin",
+    "passout",
+];
 /// Whose password or token it is, in names that run their words together: `dbpass`, `ROOTPW`, `ghpat`.
 const OWNERS: &str = "db pg my sql mysql mssql redis mongo root admin user bind ldap smtp mail ftp sftp ssh key \
     store keystore truststore srcstore deststore srckey destkey cert pfx gpg sign proxy repo nexus docker \
@@ -54,20 +70,21 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
     }
     let ends_with = |end| ends_with_ignoring_case(last, end);
     // The word itself, or with its owner run into it.
-    let is_owned = |ends: &str| {
+    let is_owned = |ends: &[&str]| {
         let is_owner = |owner: &[u8]| owner.is_empty() || is_one_of(owner, OWNERS);
-        ends.split(' ')
-            .any(|end| ends_with_ignoring_case(last, end) && is_owner(&last[..last.len() - end.len()]))
+        ends.iter().any(|end| ends_with_ignoring_case(last, end) && is_owner(&last[..last.len() - end.len()]))
     };
     // A switch, such as `isSecret`.
     let is_switch = is_one_of(before, "is has");
     if is_switch || is_one_of(last, "oldpwd getpwd") || is_one_of(last, "pwd") && is_one_of(before, "old") {
         None
-    } else if PASSWORDS.split(' ').any(ends_with) {
+    } else if PASSWORDS.iter().copied().any(ends_with) {
         Some(Meaning::Password)
     } else if is_one_of(last, "pass") && before.is_empty() && name[0] != b'-' {
         Some(Meaning::Token)
-    } else if is_owned("pass pw psw") || is_variable(name) && ["PASS", "PW"].into_iter().any(ends_with) {
+    } else if is_owned(&["pass", "pw", "psw"])
+        || is_variable(name) && ["PASS", "PW"].into_iter().any(ends_with)
+    {
         let is_other =
             is_one_of(before, "old first second single multi by must should tests render compiler")
                 || is_one_of(
@@ -79,15 +96,15 @@ pub fn meaning(name: &[u8]) -> Option<Meaning> {
         && is_one_of(before, "token card hsm key user so sim signing pkcs yubikey")
     {
         Some(Meaning::Password)
-    } else if ends_with("token") || ends_with("tkn") || is_owned("tok") {
+    } else if ends_with("token") || ends_with("tkn") || is_owned(&["tok"]) {
         (!is_one_of(before, OPEN_TOKENS)).then_some(Meaning::Token)
     } else if ends_with("key") {
         key_meaning(name, if last.len() > 3 { &last[..last.len() - 3] } else { before })
-    } else if is_owned("authorization authentication auth") {
+    } else if is_owned(&["authorization", "authentication", "auth"]) {
         Some(Meaning::Authorization)
     } else if is_one_of(last, "cookie cookies") {
         Some(Meaning::Cookies)
-    } else if is_owned("credential credentials cred creds bearer pat psk jwt")
+    } else if is_owned(&["credential", "credentials", "cred", "creds", "bearer", "pat", "psk", "jwt"])
         || is_one_of(last, "sig sessionid jsessionid phpsessid")
         || is_one_of(last, "sk sec") && !before.is_empty() && is_variable(name)
         || is_one_of(last, "id") && is_one_of(before, "secret")

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+pub use hound_util::text::is_one_of;
+
 pub fn is_base64(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }
@@ -72,13 +74,6 @@ pub fn starts_with_ignoring_case(text: &[u8], start: &str) -> bool {
 
 pub fn ends_with_ignoring_case(text: &[u8], end: &str) -> bool {
     text.len() >= end.len() && text[text.len() - end.len()..].eq_ignore_ascii_case(end.as_bytes())
-}
-
-/// Whether `word` is in a list that spaces divide, in any case.
-pub fn is_one_of(word: &[u8], list: &str) -> bool {
-    list.as_bytes()
-        .split(|&byte| byte == b' ')
-        .any(|entry| entry.len() == word.len() && entry.eq_ignore_ascii_case(word))
 }
 
 /// The words and numbers of an identifier: `AWSAccess_key2` has `AWS`, `Access`, `key` and `2`.
