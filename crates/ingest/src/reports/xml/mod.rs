@@ -1,17 +1,17 @@
 //! Walks an XML report, calling a format's reader at each element.
 //!
-//! `quick-xml` parses the tags. Text is streamed here, because its reader holds a whole text node in memory
+//! `quick-xml` parses the tags that are not [`usual`]. Text is streamed here, because its reader holds a whole text node in memory
 //! and rejects bytes that test runners do write. DTDs are skipped, so no entity is ever loaded or expanded.
 
-use std::borrow::Cow;
+mod escapes;
+mod tag;
+mod usual;
+
 use std::io::Read;
-use std::time::Duration;
 
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use hound_util::simd;
 use memchr::{memchr, memmem, memrchr};
-use quick_xml::events::attributes::Attributes;
 use quick_xml::parser::{ElementParser, Parser};
 
 use super::Stop;
@@ -19,21 +19,18 @@ use super::collector::Collector;
 use super::input::Input;
 use super::limits::{DEPTH, TEXT_END_BYTES, TOKEN_BYTES};
 use super::text::{self, Bounded};
+use escapes::{REFERENCE_BYTES, unescape};
+pub use tag::Tag;
+use usual::Usual;
 
-/// Room for the longest reference that is decoded, `&#x0010FFFF;`.
-const REFERENCE_BYTES: usize = 12;
+/// How much is checked to be UTF-8 at a time, for the usual tags in it. No value in it is long enough to be shortened.
+const WINDOW: usize = 2048;
+const _: () = assert!(WINDOW <= TEXT_END_BYTES);
 
 pub trait XmlReader {
     /// Returns whether `close` wants the text inside the element.
     fn open(&mut self, tag: &Tag, out: &mut Collector) -> bool;
     fn close(&mut self, _end: End, _out: &mut Collector) {}
-}
-
-pub struct Tag<'a> {
-    /// Without its namespace prefix.
-    pub name: &'a str,
-    pub parent: &'a str,
-    attributes: &'a str,
 }
 
 pub struct End<'a> {
@@ -42,129 +39,6 @@ pub struct End<'a> {
     pub text: String,
     /// The file stopped inside this element.
     pub cut: bool,
-}
-
-/// An attribute's value, still escaped.
-pub struct Value<'a>(Cow<'a, str>);
-
-impl Value<'_> {
-    /// Like [`Self::text`], keeping the memory of `text`.
-    pub fn write_to(&self, text: &mut String) {
-        // Most values are names, which need neither decoding nor cleaning.
-        let is_special = |bytes| !simd::within(bytes, b'!', b'~') | simd::equal(bytes, b'&');
-        let is_plain = match self.0.as_bytes() {
-            short if short.len() < 16 => short.iter().all(|&byte| byte.is_ascii_graphic() && byte != b'&'),
-            long => simd::position(long, is_special).is_none(),
-        };
-        if is_plain && self.0.len() <= TEXT_END_BYTES {
-            self.0.as_ref().clone_into(text);
-        } else {
-            *text = self.text();
-        }
-    }
-
-    pub fn text(&self) -> String {
-        if !self.0.contains('&') {
-            return text::bounded(&self.0);
-        }
-        let mut decoded = Bounded::default();
-        unescape(self.0.as_bytes(), &mut decoded);
-        decoded.finish()
-    }
-
-    pub fn number(&self) -> Option<f64> {
-        text::decimal(&self.0)
-    }
-
-    pub fn seconds(&self) -> Option<Duration> {
-        // Every case has a time, nearly always like `0.012`, for which floating point is a detour.
-        match *self.0.as_bytes() {
-            [whole @ b'0'..=b'9', b'.', ref fraction @ ..]
-                if fraction.len() <= 9 && fraction.iter().all(u8::is_ascii_digit) =>
-            {
-                let digits = fraction.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-                Some(Duration::new((whole - b'0').into(), digits * 10_u32.pow(9 - fraction.len() as u32)))
-            }
-            _ => text::seconds(self.number()),
-        }
-    }
-}
-
-impl<'a> Tag<'a> {
-    pub fn attributes(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-        let (mut rest, mut irregular) = (self.attributes, None);
-        std::iter::from_fn(move || {
-            if irregular.is_none() {
-                if rest.is_empty() {
-                    return None;
-                }
-                if let Some((name, value, after)) = regular_attribute(rest) {
-                    rest = after;
-                    return Some((name, Value(value.into())));
-                }
-            }
-            let attributes = irregular.get_or_insert_with(|| {
-                let mut attributes = Attributes::html(rest, 0);
-                attributes.with_checks(false);
-                attributes
-            });
-            attributes.find_map(Result::ok).map(|attribute| (attribute.key.0, Value(attribute.value)))
-        })
-    }
-
-    fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.attributes().find(|(key, _)| *key == name).map(|(_, value)| value)
-    }
-
-    /// Empty when the attribute is absent.
-    pub fn text(&self, name: &str) -> String {
-        self.get(name).map(|value| value.text()).unwrap_or_default()
-    }
-
-    /// The first of these attributes that has a value.
-    pub fn any_text(&self, names: &[&str]) -> String {
-        names.iter().map(|name| self.text(name)).find(|text| !text.is_empty()).unwrap_or_default()
-    }
-
-    pub fn number(&self, name: &str) -> Option<f64> {
-        self.get(name)?.number()
-    }
-
-    pub fn count(&self, name: &str) -> Option<u64> {
-        self.get(name)?.0.trim().parse().ok()
-    }
-
-    /// The sum of those of these attributes that are present.
-    pub fn sum(&self, names: &[&str]) -> Option<u64> {
-        names.iter().filter_map(|name| self.count(name)).reduce(u64::saturating_add)
-    }
-}
-
-/// ` name="value"` and what follows it. Nearly every attribute is written just so, and this is twice as fast.
-#[inline(always)]
-fn regular_attribute(text: &str) -> Option<(&str, &str, &str)> {
-    let bytes = text.as_bytes();
-    let equals = 1 + bytes.get(1..)?.iter().position(|byte| !byte.is_ascii_alphabetic())?;
-    let quote = match (bytes[0], &bytes[equals..]) {
-        (b' ', [b'=', quote @ (b'"' | b'\''), ..]) if equals > 1 => *quote,
-        _ => return None,
-    };
-    let end = equals + 2 + find_near(quote, &bytes[equals + 2..])?;
-    Some((&text[1..equals], &text[equals + 2..end], &text[end + 1..]))
-}
-
-/// For a byte a few words away, where calling `memchr` costs more than the search.
-#[inline]
-fn find_near(needle: u8, bytes: &[u8]) -> Option<usize> {
-    const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
-    let (words, rest) = bytes.as_chunks::<8>();
-    let in_word = |(index, word): (usize, &[u8; 8])| {
-        let difference = u64::from_le_bytes(*word) ^ (EACH_BYTE * u64::from(needle));
-        let zeros = difference.wrapping_sub(EACH_BYTE) & !difference & (EACH_BYTE << 7);
-        (zeros != 0).then(|| index * 8 + zeros.trailing_zeros() as usize / 8)
-    };
-    let in_rest = || Some(words.len() * 8 + rest.iter().position(|&byte| byte == needle)?);
-    words.iter().enumerate().find_map(in_word).or_else(in_rest)
 }
 
 pub fn read(source: &mut dyn Read, reader: &mut dyn XmlReader, out: &mut Collector) -> Result<(), Stop> {
@@ -190,8 +64,8 @@ pub fn read(source: &mut dyn Read, reader: &mut dyn XmlReader, out: &mut Collect
 /// A legacy encoding named by the declaration. UTF-16 has been undone by now, whatever that says.
 fn declared_encoding(head: &[u8]) -> Option<&'static Encoding> {
     let declaration = head.trim_ascii_start().strip_prefix(b"<?xml")?;
-    let attributes = std::str::from_utf8(&declaration[..memmem::find(declaration, b"?>")?]).ok()?;
-    let label = Tag { name: "", parent: "", attributes }.text("encoding");
+    let written = std::str::from_utf8(&declaration[..memmem::find(declaration, b"?>")?]).ok()?;
+    let label = Tag { name: "", parent: "", split: &[], written }.text("encoding");
     Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() != encoding_rs::UTF_8)
 }
 
@@ -210,7 +84,14 @@ impl Open {
         self.elements.last().map_or("", |&(start, _)| &self.names[start..])
     }
 
-    fn push(&mut self, name: &str, wanted: bool) {
+    /// Starts an element, and ends it too if it `is_empty`.
+    #[inline]
+    fn push(&mut self, tag: Tag, is_empty: bool, reader: &mut dyn XmlReader, out: &mut Collector) {
+        let (name, parent) = (tag.name, self.innermost());
+        let wanted = reader.open(&Tag { parent, ..tag }, out);
+        if is_empty {
+            return reader.close(End { name, parent, text: String::new(), cut: false }, out);
+        }
         self.elements.push((self.names.len(), wanted));
         self.names.push_str(name);
         if wanted {
@@ -227,24 +108,6 @@ impl Open {
     }
 }
 
-/// The first `>` of a short tag, if it has one sort of quotes and all of them are closed by then.
-fn usual_tag_end(bytes: &[u8]) -> Option<usize> {
-    // Counting bits is slow without an instruction for it, and the parity of all is that of their XOR.
-    let (mut doubles, mut singles, mut odd) = (0, 0, 0);
-    for start in (0..bytes.len().min(256)).step_by(16) {
-        let block = simd::load(bytes, start);
-        let ends = simd::equal(block, b'>').to_bitmask();
-        let before_end = ends.wrapping_sub(1) & !ends;
-        let [double, single] = [b'"', b'\''].map(|quote| simd::equal(block, quote).to_bitmask() & before_end);
-        (doubles, singles, odd) = (doubles | double, singles | single, odd ^ double ^ single);
-        if ends != 0 {
-            let is_closed = doubles.min(singles) == 0 && odd.count_ones() % 2 == 0;
-            return is_closed.then_some(start + ends.trailing_zeros() as usize);
-        }
-    }
-    None
-}
-
 /// The length of the element's end tag, if `bytes` start with its usual form.
 #[inline]
 fn end_tag_of(name: &str, bytes: &[u8]) -> Option<usize> {
@@ -253,15 +116,9 @@ fn end_tag_of(name: &str, bytes: &[u8]) -> Option<usize> {
 }
 
 /// A start tag's name without its namespace prefix, and its attributes.
-#[inline]
 fn split_name(content: &str) -> (&str, &str) {
-    let bytes = content.as_bytes();
-    let first = simd::position(bytes, |bytes| simd::within(bytes, 0, b' ') | simd::equal(bytes, b':'));
-    if let Some(space) = first.filter(|&at| bytes[at] == b' ') {
-        return content.split_at(space);
-    }
     let (name, attributes) =
-        content.split_at(bytes.iter().position(u8::is_ascii_whitespace).unwrap_or(bytes.len()));
+        content.split_at(content.find(|c: char| c.is_ascii_whitespace()).unwrap_or(content.len()));
     (&name[local_start(name.as_bytes())..], attributes)
 }
 
@@ -286,7 +143,9 @@ impl Walk<'_> {
                 [b'<', b'?', ..] => self.section(2, b"?>", false)?,
                 [b'<', b'!', ..] => self.declaration()?,
                 [b'<', b'/' | b'_' | b'a'..=b'z' | b'A'..=b'Z' | 0x80.., ..] => {
-                    self.tag(reader, out)?;
+                    if !self.usual_tags(reader, out) {
+                        self.tag(reader, out)?;
+                    }
                     has_root = true;
                 }
                 [b'<'] => return Err(self.cut_off()),
@@ -319,10 +178,6 @@ impl Walk<'_> {
         loop {
             let bytes = self.input.bytes();
             if bytes.first() == Some(&b'<') {
-                return Ok(true);
-            }
-            if bytes.starts_with(b"\n<") && self.open.texts.is_empty() {
-                self.input.consume(1);
                 return Ok(true);
             }
             let found = memchr(b'<', bytes);
@@ -376,9 +231,6 @@ impl Walk<'_> {
 
     /// The index of the `>` that ends the tag at the front of the input.
     fn tag_end(&mut self) -> Result<usize, Stop> {
-        if let Some(end) = usual_tag_end(self.input.bytes()) {
-            return Ok(end);
-        }
         let (mut parser, mut searched) = (ElementParser::default(), 0);
         loop {
             if let Some(at) = parser.feed(&self.input.bytes()[searched..]) {
@@ -394,13 +246,36 @@ impl Walk<'_> {
         }
     }
 
-    fn tag(&mut self, reader: &mut dyn XmlReader, out: &mut Collector) -> Result<(), Stop> {
-        if let Some(length) = end_tag_of(self.open.innermost(), self.input.bytes()) {
-            self.open.pop(false, reader, out);
-            self.input.consume(length);
-            return Ok(());
+    /// Reads tags for as long as they are usual, and no text between them is wanted. False if the first is not.
+    fn usual_tags(&mut self, reader: &mut dyn XmlReader, out: &mut Collector) -> bool {
+        let window = &self.input.bytes()[..self.input.bytes().len().min(WINDOW)];
+        let window = str::from_utf8(window).or_else(|error| str::from_utf8(&window[..error.valid_up_to()]));
+        let window = window.unwrap_or_default();
+        let (mut rest, mut attributes) = (window, usual::Attributes::default());
+        while self.open.elements.len() < DEPTH {
+            if let Some(Usual { name, count, length, is_empty }) = usual::start_tag(rest, &mut attributes) {
+                // Most tests passed, and their elements are empty in one of two spellings.
+                let end_tag = if is_empty { Some(0) } else { end_tag_of(name, &rest.as_bytes()[length..]) };
+                let tag = Tag { name, parent: "", split: &attributes[..count], written: "" };
+                self.open.push(tag, end_tag.is_some(), reader, out);
+                rest = &rest[length + end_tag.unwrap_or(0)..];
+            } else if let Some(length) = end_tag_of(self.open.innermost(), rest.as_bytes()) {
+                self.open.pop(false, reader, out);
+                rest = &rest[length..];
+            } else {
+                break;
+            }
+            if self.open.texts.is_empty() {
+                rest = rest.trim_ascii_start();
+            }
         }
-        let mut end = self.tag_end()?;
+        let length = window.len() - rest.len();
+        self.input.consume(length);
+        length > 0
+    }
+
+    fn tag(&mut self, reader: &mut dyn XmlReader, out: &mut Collector) -> Result<(), Stop> {
+        let end = self.tag_end()?;
         let content = &self.input.bytes()[1..end];
         if let Some(name) = content.strip_prefix(b"/") {
             let name = name[local_start(name)..].trim_ascii_end();
@@ -414,44 +289,10 @@ impl Walk<'_> {
         } else {
             let empty = content.strip_suffix(b"/");
             let content = text::lossy(empty.unwrap_or(content));
-            let (name, attributes) = split_name(&content);
-            let parent = self.open.innermost();
-            let wanted = reader.open(&Tag { name, parent, attributes }, out);
-            // Most tests passed, and their elements are empty in one of two spellings.
-            match if empty.is_some() { Some(0) } else { end_tag_of(name, &self.input.bytes()[end + 1..]) } {
-                Some(length) => {
-                    reader.close(End { name, parent, text: String::new(), cut: false }, out);
-                    end += length;
-                }
-                None => self.open.push(name, wanted),
-            }
+            let (name, written) = split_name(&content);
+            self.open.push(Tag { name, parent: "", split: &[], written }, empty.is_some(), reader, out);
         }
         self.input.consume(end + 1);
         Ok(())
     }
-}
-
-/// Decodes character references and XML's five entities. Anything else after `&` stays as it is.
-fn unescape(mut bytes: &[u8], into: &mut Bounded) {
-    while let Some(at) = memchr(b'&', bytes) {
-        into.push(&bytes[..at]);
-        bytes = &bytes[at..];
-        let end = memchr(b';', &bytes[..bytes.len().min(REFERENCE_BYTES)]);
-        let (c, length) = end.and_then(|end| Some((reference(&bytes[1..end])?, end + 1))).unwrap_or(('&', 1));
-        into.push(c.encode_utf8(&mut [0; 4]).as_bytes());
-        bytes = &bytes[length..];
-    }
-    into.push(bytes);
-}
-
-fn reference(name: &[u8]) -> Option<char> {
-    let name = std::str::from_utf8(name).ok()?;
-    let Some(number) = name.strip_prefix('#') else {
-        return quick_xml::escape::resolve_xml_entity(name)?.chars().next();
-    };
-    let code = match number.strip_prefix(['x', 'X']) {
-        Some(hex) => u32::from_str_radix(hex, 16),
-        None => number.parse(),
-    };
-    Some(char::from_u32(code.ok()?).unwrap_or(char::REPLACEMENT_CHARACTER))
 }
