@@ -14,13 +14,18 @@ use serde::Deserialize;
 use serde_json::json;
 use toml::{Spanned, Table};
 
-#[path = "src/rules/place.rs"]
-#[expect(dead_code, reason = "the index needs only a pattern's outline")]
+use assembler::Assembler;
+
+mod assembler;
+#[path = "../src/rules/bytecode.rs"]
+mod bytecode;
+#[path = "../src/rules/place.rs"]
+#[expect(dead_code, reason = "the index captures no paths")]
 mod place;
-#[path = "src/rules/spec.rs"]
+#[path = "../src/rules/spec.rs"]
 #[expect(dead_code, reason = "only the library asks a rule for most of its fields")]
 mod spec;
-#[path = "src/rules/trigger.rs"]
+#[path = "../src/rules/trigger.rs"]
 mod trigger;
 
 /// The index has no use for kinds, and the real type would have to be compiled a second time. The tests check
@@ -42,39 +47,48 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let tested = fs::read_to_string(Path::new(RULES).join("tested.txt"))?;
     let tested: HashSet<&str> = tested.lines().collect();
-    let mut rules = Vec::new();
+    let (mut rules, mut assembler) = (Vec::new(), Assembler::default());
     for path in &paths {
-        rules.extend(read(path, &tested).map_err(|error| format!("{}: {error}", path.display()))?);
+        rules.extend(
+            read(path, &tested, &mut assembler).map_err(|error| format!("{}: {error}", path.display()))?,
+        );
     }
     rules.sort_by_key(|(spec, _)| Reverse(spec.precedence()));
     let mut index = String::from("&[\n");
     for (spec, json) in &rules {
         let trigger = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
-        let literals: Vec<String> =
-            trigger.literals.iter().map(|literal| format!("b\"{}\"", literal.escape_ascii())).collect();
-        let (id, literals, leads, landmark) =
-            (&spec.id, literals.join(", "), trigger.leads, spec.is_landmark());
+        // Each string of its own would need a pointer, which the loader sets at every start.
+        let [literals, seconds] = [trigger.literals, trigger.seconds].map(|it| it.join(&trigger::SEPARATOR));
+        let (literals, seconds) = (literals.escape_ascii(), seconds.escape_ascii());
+        let (id, leads, landmark) = (&spec.id, trigger.leads, spec.is_landmark());
         writeln!(
             index,
-            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: &[{literals}], leads: {leads:?}, landmark: {landmark} }},"
+            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: b\"{literals}\", seconds: b\"{seconds}\", leads: {leads:?}, landmark: {landmark} }},"
         )?;
     }
-    fs::write(PathBuf::from(env::var("OUT_DIR")?).join("rules.rs"), index + "]")?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("rules.rs"), index + "]")?;
+    fs::write(out.join("patterns.bin"), assembler.table)?;
     Ok(())
 }
 
-/// Each rule of the file, parsed and as the JSON of a `Rule`.
-fn read(path: &Path, tested: &HashSet<&str>) -> Result<Vec<(spec::RuleSpec, String)>, Box<dyn Error>> {
+/// Each rule of the file, parsed and as the JSON of a `Rule`: its fields in order.
+fn read(
+    path: &Path,
+    tested: &HashSet<&str>,
+    assembler: &mut Assembler,
+) -> Result<Vec<(spec::RuleSpec, String)>, Box<dyn Error>> {
     let text = fs::read_to_string(path)?;
     let file = format!("rules/{}", path.file_name().unwrap_or_default().display());
     let mut rules = Vec::new();
     for rule in toml::from_str::<RuleFile>(&text)?.rule {
         let line = text[..rule.span().start].matches('\n').count() + 1;
-        let is_tested =
-            rule.get_ref().get("id").and_then(|id| id.as_str()).is_some_and(|id| tested.contains(id));
-        let json =
-            json!({ "spec": rule.get_ref(), "file": file, "line": line, "is_tested": is_tested }).to_string();
-        rules.push((rule.into_inner().try_into().map_err(|error| format!("line {line}: {error}"))?, json));
+        let spec: spec::RuleSpec =
+            rule.get_ref().clone().try_into().map_err(|error| format!("line {line}: {error}"))?;
+        let (is_tested, bytecode) =
+            (tested.contains(&*spec.id), spec.patterns().map(|it| assembler.add(it?)));
+        let json = json!([rule.get_ref(), file, line, is_tested, bytecode]).to_string();
+        rules.push((spec, json));
     }
     Ok(rules)
 }

@@ -1,5 +1,8 @@
 //! The rules: what tools print, and what it means. Built in from `rules/`, and extended by users.
 
+mod alarms;
+mod bytecode;
+mod interpreter;
 mod load;
 pub mod pattern;
 mod place;
@@ -12,20 +15,22 @@ mod trigger;
 use std::cmp::Reverse;
 use std::sync::{LazyLock, OnceLock};
 
-use aho_corasick::{AhoCorasick, MatchKind};
 use hound_model::Kind;
 
 pub use load::{RuleError, RuleFile};
+pub use prefilter::Scratch;
 pub use rule::{Field, Matched, Rule, Subject, captured};
 pub use spec::{Event, Item, Printer, Role, Shape, Strength};
 
-use prefilter::Prefilter;
+use prefilter::{Prefilter, split};
 
 /// What the build script worked out about a rule in `rules/`.
 struct BuiltIn {
     id: &'static str,
     json: &'static str,
-    literals: &'static [&'static [u8]],
+    /// Both with `trigger::SEPARATOR` between them.
+    literals: &'static [u8],
+    seconds: &'static [u8],
     leads: trigger::Leads,
     landmark: bool,
 }
@@ -35,14 +40,6 @@ static BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
 /// A landmark is looked for this far into a line. The long lines of a huge log are mostly commands and data.
 pub const LANDMARK_BYTES: usize = 200;
-
-/// Parts of the words with which tools announce an outcome: few enough for a vectorised search.
-static ALARMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let parts = "rror|RROR|ERR!|aile|ailu|ailing|FAIL|atal|ATAL|anic|*** |xception|Traceback|annot|ndefined|No space|no space|\
-                 illed|imed out|not ok|exit|✖ |✗ |assed|PASSED|uccess|SUCCESS";
-    let builder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(parts.split('|'));
-    builder.expect("a few short words always fit")
-});
 
 /// For the usual set, which has every built-in rule and no other.
 static USUAL_PREFILTER: LazyLock<Prefilter> = LazyLock::new(|| RuleSet::built_in().prefilter(false));
@@ -85,6 +82,20 @@ pub struct Reading<'r> {
     pub rule: Option<(&'r Rule, Matched)>,
     pub condition: Option<&'r Rule>,
     pub progress: Option<&'r Rule>,
+}
+
+pub struct Landmarks<'r, 's> {
+    entries: &'r [Entry],
+    filter: &'r Prefilter,
+    candidates: &'s [usize],
+}
+
+impl<'r> Landmarks<'r, '_> {
+    /// The first that matches this reading of the line.
+    pub fn find<'a>(&self, line: Subject, next: impl Fn() -> Option<Subject<'a>>) -> Option<&'r Rule> {
+        let candidates = self.candidates.iter().filter(|&&index| self.filter.may_lead(index, line));
+        candidates.map(|&index| self.entries[index].rule()).find(|rule| rule.matches(line, &next).is_some())
+    }
 }
 
 impl RuleSet {
@@ -136,8 +147,8 @@ impl RuleSet {
     /// Tries every rule on every line.
     #[cfg(test)]
     pub fn without_prefilter(self) -> Self {
-        let mut everything = Prefilter::new();
-        (0..self.entries.len()).for_each(|rule| everything.add(rule, &[] as &[&[u8]], [u64::MAX; 4]));
+        let mut everything = Prefilter::default();
+        (0..self.entries.len()).for_each(|rule| everything.add(rule, [b""; 0], b"".into(), [u64::MAX; 4]));
         Self { prefilter: everything.into(), ..self }
     }
 
@@ -149,20 +160,19 @@ impl RuleSet {
         self.entries.iter().find(|entry| entry.id() == id).map(Entry::rule)
     }
 
-    /// `next` yields the following line that is not blank. `scratch` only saves an allocation.
+    /// `next` yields the following line that is not blank.
     pub fn read<'a>(
         &self,
         line: Subject,
         next: impl Fn() -> Option<Subject<'a>>,
-        scratch: &mut Vec<usize>,
+        scratch: &mut Scratch,
     ) -> Reading<'_> {
         let mut reading = Reading::default();
         let prefilter = match self.prefilter.get() {
             None if !self.has_own && self.entries.len() == BUILT_IN.len() => &USUAL_PREFILTER,
             _ => self.prefilter.get_or_init(|| self.prefilter(false)),
         };
-        prefilter.candidates(line, scratch);
-        for &index in scratch.iter() {
+        for &index in prefilter.candidates(line, scratch) {
             let rule = self.entries[index].rule();
             if matches!(rule.role, Role::Condition | Role::Progress) {
                 let beside =
@@ -179,39 +189,45 @@ impl RuleSet {
 
     /// Where a landmark could next be in `text`. Built-in ones need a word of alarm; a tool's verdict leads to the rest.
     pub fn next_alarm(&self, text: &[u8]) -> Option<usize> {
-        if self.has_own { (!text.is_empty()).then_some(0) } else { ALARMS.find(text).map(|it| it.start()) }
+        if self.has_own { (!text.is_empty()).then_some(0) } else { alarms::next(text) }
     }
 
-    /// A landmark that matches `line`.
-    pub fn landmark<'a>(
-        &self,
-        line: Subject,
-        next: impl Fn() -> Option<Subject<'a>>,
-        scratch: &mut Vec<usize>,
-    ) -> Option<&Rule> {
-        let start = Subject { whole: &line.whole[..line.whole.len().min(LANDMARK_BYTES)], ..line };
-        self.landmarks.get_or_init(|| self.prefilter(true)).candidates(start, scratch);
-        scratch
-            .iter()
-            .map(|&index| self.entries[index].rule())
-            .find(|rule| rule.matches(line, &next).is_some())
+    /// Whether a line in which [`Self::next_alarm`] found something is worth a look.
+    pub fn is_alarming(&self, line: &[u8]) -> bool {
+        self.has_own || alarms::rings(&line[..line.len().min(2 * LANDMARK_BYTES)])
+    }
+
+    /// The landmarks that `line` may match, with or without any of its first `prefix` bytes.
+    pub fn landmarks<'s>(&self, line: &[u8], prefix: usize, scratch: &'s mut Scratch) -> Landmarks<'_, 's> {
+        let filter = self.landmarks.get_or_init(|| self.prefilter(true));
+        let candidates = filter.search(&line[..line.len().min(prefix + LANDMARK_BYTES)], |_| true, scratch);
+        Landmarks { entries: &self.entries, filter, candidates }
     }
 
     fn prefilter(&self, landmarks_only: bool) -> Prefilter {
-        let mut filter = Prefilter::new();
+        let mut filter = Prefilter::default();
         for (index, entry) in self.entries.iter().enumerate() {
             match entry {
-                Entry::BuiltIn(rule, _) if !landmarks_only => filter.add(index, rule.literals, rule.leads),
+                Entry::BuiltIn(rule, _) if !landmarks_only => {
+                    filter.add(index, split(rule.literals), rule.seconds.into(), rule.leads)
+                }
                 Entry::BuiltIn(rule, _) if rule.landmark => {
                     // Shorter literals are everywhere, and need a look at every byte.
-                    let rare: Vec<_> = rule.literals.iter().filter(|literal| literal.len() >= 5).collect();
+                    let rare: Vec<_> = split(rule.literals)
+                        .filter(|literal| literal.len() > prefilter::LONGEST_SHORT)
+                        .collect();
                     if !rare.is_empty() {
-                        filter.add(index, &rare, rule.leads);
+                        filter.add(index, rare, rule.seconds.into(), rule.leads);
                     }
                 }
                 Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {
                     let trigger = trigger::of(&rule.pattern).expect("loading compiled the pattern");
-                    filter.add(index, &trigger.literals, trigger.leads);
+                    filter.add(
+                        index,
+                        trigger.literals,
+                        trigger.seconds.join(&trigger::SEPARATOR).into(),
+                        trigger.leads,
+                    );
                 }
                 _ => {}
             }

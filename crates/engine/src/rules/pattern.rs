@@ -14,6 +14,8 @@ use regex_syntax::hir::{Hir, HirKind};
 
 /// After this many bytes, the fast engines repay the time that they take to build.
 const OFTEN: u32 = 2048;
+/// The same for a pattern that can be interpreted.
+const OFTEN_INTERPRETED: u32 = 32 * 1024;
 const MAX_POSITIONS: u64 = 5000;
 
 #[derive(Debug, Default)]
@@ -21,11 +23,17 @@ pub struct Lazy {
     plain: OnceLock<Option<Box<Compiled>>>,
     fast: OnceLock<Option<Box<Compiled>>>,
     searched: AtomicU32,
+    interpreted: AtomicU32,
 }
 
 impl Lazy {
     pub const fn new() -> Self {
-        Self { plain: OnceLock::new(), fast: OnceLock::new(), searched: AtomicU32::new(0) }
+        Self {
+            plain: OnceLock::new(),
+            fast: OnceLock::new(),
+            searched: AtomicU32::new(0),
+            interpreted: AtomicU32::new(0),
+        }
     }
 
     /// `pattern` is the same in every call. One that does not compile matches nothing; see [`compile`].
@@ -39,6 +47,18 @@ impl Lazy {
         let build =
             || Some(Box::new(Compiled { regex: build(pattern, is_fast).ok()?, caches: Mutex::default() }));
         (if is_fast { &self.fast } else { &self.plain }).get_or_init(build).as_deref()
+    }
+
+    /// Whether the pattern whose bytecode is at `root` matches. None where compiling it is the better way.
+    pub(super) fn interpret(&self, root: u32, text: &[u8]) -> Option<bool> {
+        if self.fast.get().is_some() {
+            return None;
+        }
+        if self.interpreted.fetch_add(text.len() as u32, Ordering::Relaxed) > OFTEN_INTERPRETED {
+            self.searched.store(OFTEN + 1, Ordering::Relaxed);
+            return None;
+        }
+        super::interpreter::is_match(root, text)
     }
 
     pub fn is_match(&self, pattern: &str, text: &[u8]) -> bool {

@@ -29,6 +29,8 @@ pub struct Rule {
     pub line: usize,
     /// A fixture made by the real tool has a line that it reads. A team's own rules are taken to be.
     pub is_tested: bool,
+    /// Of a built-in rule: where the interpreter finds each pattern.
+    pub(super) bytecode: [Option<u32>; 5],
     #[serde(skip)]
     compiled: [Lazy; 5],
 }
@@ -59,7 +61,7 @@ impl PartialEq for Rule {
 
 impl Rule {
     pub(super) fn new(spec: RuleSpec, file: String, line: usize) -> Self {
-        Self { spec, file, line, is_tested: true, compiled: Default::default() }
+        Self { spec, file, line, is_tested: true, bytecode: [None; 5], compiled: Default::default() }
     }
 
     /// `next` yields the following line that is not blank.
@@ -106,19 +108,14 @@ impl Rule {
         groups.any(|(_, _, group)| group.map(base_name) == Some(name))
     }
 
-    pub(super) fn patterns(&self) -> [Option<&str>; 5] {
-        [
-            Some(&self.pattern),
-            self.then.as_deref(),
-            self.unless.as_deref(),
-            self.until.as_deref(),
-            self.under.as_deref(),
-        ]
-    }
-
     fn find(&self, which: Field, line: Subject) -> Option<Matched> {
         let pattern = self.patterns()[which as usize]?;
-        let matches = |text| self.compiled[which as usize].is_match(pattern, text);
+        let (lazy, bytecode) = (&self.compiled[which as usize], self.bytecode[which as usize]);
+        let matches = |text| {
+            bytecode
+                .and_then(|root| lazy.interpret(root, text))
+                .unwrap_or_else(|| lazy.is_match(pattern, text))
+        };
         if matches(line.body) {
             Some(Matched::Body)
         } else {

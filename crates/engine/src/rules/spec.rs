@@ -59,6 +59,17 @@ pub struct RuleSpec {
 }
 
 impl RuleSpec {
+    /// In the order of `Field`.
+    pub(super) fn patterns(&self) -> [Option<&str>; 5] {
+        [
+            Some(&self.pattern),
+            self.then.as_deref(),
+            self.unless.as_deref(),
+            self.until.as_deref(),
+            self.under.as_deref(),
+        ]
+    }
+
     /// It is sure of a failure, or says that a whole suite passed: worth finding anywhere in a huge step.
     pub fn is_landmark(&self) -> bool {
         match self.role {

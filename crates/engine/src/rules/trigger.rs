@@ -5,6 +5,8 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 
 /// More alternatives than this cost more to search for than their extra length saves.
 const MAX_ALTERNATIVES: usize = 12;
+/// Second literals are searched for one by one.
+const MAX_SECONDS: usize = 6;
 /// Past this length a literal is no rarer.
 const ENOUGH: usize = 14;
 
@@ -15,6 +17,9 @@ pub const fn fold(byte: u8) -> u8 {
     if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() }
 }
 
+/// No folded literal holds it.
+pub const SEPARATOR: u8 = b'X';
+
 /// A bit for each byte.
 pub type Leads = [u64; 4];
 const ANY: Leads = [u64::MAX; 4];
@@ -22,6 +27,8 @@ const ANY: Leads = [u64::MAX; 4];
 pub struct Trigger {
     /// Folded literals of which every match holds at least one. Empty if the pattern has none.
     pub literals: Literals,
+    /// A few others of which the same is true. Empty if it has none.
+    pub seconds: Literals,
     /// The bytes that a matching line can start with.
     pub leads: Leads,
 }
@@ -29,16 +36,24 @@ pub struct Trigger {
 pub fn of(pattern: &str) -> Result<Trigger, Box<regex_syntax::Error>> {
     let hir =
         ParserBuilder::new().unicode(false).utf8(false).build().parse(&super::place::outline(pattern))?;
-    let mut literals = best(&hir);
+    let mut literals = best(&hir, &|_| true);
     if literals.iter().any(|literal| literal.len() < 2) {
         literals.clear();
     }
     literals.sort();
     literals.dedup();
+    let holds = |long: &[u8], short: &[u8]| long.windows(short.len()).any(|part| part == short);
+    let is_new = |second: &Vec<u8>| !second.is_empty() && !literals.iter().any(|first| holds(first, second));
+    let mut seconds = best(&hir, &|seconds| seconds.len() <= MAX_SECONDS && seconds.iter().all(is_new));
+    seconds.sort();
+    seconds.dedup();
+    if seconds.len() > MAX_SECONDS {
+        seconds.clear();
+    }
     let mut leads = [0; 4];
     let anchored = hir.properties().look_set_prefix().contains(Look::Start);
     let leads = if anchored && !add_leads(&hir, &mut leads) { leads } else { ANY };
-    Ok(Trigger { literals, leads })
+    Ok(Trigger { literals, seconds, leads })
 }
 
 /// Adds the bytes that a match of `hir` can start with. True if it can also be empty.
@@ -64,24 +79,25 @@ fn add_leads(hir: &Hir, leads: &mut Leads) -> bool {
     false
 }
 
-fn best(hir: &Hir) -> Literals {
-    if let Some(literals) = exact(hir) {
+/// The rarest of the sets that are `allowed`.
+fn best(hir: &Hir, allowed: &dyn Fn(&Literals) -> bool) -> Literals {
+    if let Some(literals) = exact(hir).filter(allowed) {
         return literals;
     }
     match hir.kind() {
-        HirKind::Capture(capture) => best(&capture.sub),
-        HirKind::Repetition(repetition) if repetition.min > 0 => best(&repetition.sub),
+        HirKind::Capture(capture) => best(&capture.sub, allowed),
+        HirKind::Repetition(repetition) if repetition.min > 0 => best(&repetition.sub, allowed),
         HirKind::Alternation(branches) => {
-            let each: Vec<Literals> = branches.iter().map(best).collect();
+            let each: Vec<Literals> = branches.iter().map(|branch| best(branch, allowed)).collect();
             if each.iter().any(Vec::is_empty) { Vec::new() } else { each.concat() }
         }
-        HirKind::Concat(_) => best_of_sequence(&flatten(hir)),
+        HirKind::Concat(_) => best_of_sequence(&flatten(hir), allowed),
         _ => Vec::new(),
     }
 }
 
 /// Tries every run of adjacent fixed parts, and what each other part needs by itself.
-fn best_of_sequence(parts: &[&Hir]) -> Literals {
+fn best_of_sequence(parts: &[&Hir], allowed: &dyn Fn(&Literals) -> bool) -> Literals {
     let mut options = Vec::new();
     let mut run: Literals = vec![Vec::new()];
     for part in parts {
@@ -91,14 +107,18 @@ fn best_of_sequence(parts: &[&Hir]) -> Literals {
             run = longer.unwrap_or(next);
             continue;
         }
-        options.push(best(part));
+        options.push(best(part, allowed));
         // `\d+` ends one run with a digit and starts the next with one.
         let edge = repeated(part).unwrap_or_else(|| vec![Vec::new()]);
         options.push(product(&run, &edge).unwrap_or(run));
         run = edge;
     }
     options.push(run);
-    options.into_iter().max_by_key(rarity).unwrap_or_default()
+    options
+        .into_iter()
+        .filter(|option| !option.is_empty() && allowed(option))
+        .max_by_key(rarity)
+        .unwrap_or_default()
 }
 
 /// A set is as common as its most common member. Spaces and digits say little.
@@ -137,6 +157,9 @@ fn exact(hir: &Hir) -> Option<Literals> {
         HirKind::Capture(capture) => exact(&capture.sub)?,
         HirKind::Repetition(repetition) if (repetition.min, repetition.max) == (0, Some(1)) => {
             [exact(&repetition.sub)?, vec![Vec::new()]].concat()
+        }
+        HirKind::Repetition(repetition) if repetition.max == Some(repetition.min) && repetition.min <= 4 => {
+            repeated(hir)?
         }
         HirKind::Repetition(_) => return None,
         HirKind::Alternation(branches) => branches.iter().map(exact).collect::<Option<Vec<_>>>()?.concat(),
@@ -189,12 +212,20 @@ mod tests {
     fn folds_case_and_digits() {
         assert_eq!(literals(r"(?i)Exit \d+ now"), ["exit 0"]);
         assert_eq!(literals(r"\S+:\d+"), [":0"]);
+        assert_eq!(literals(r"error (?:CP\d{4}|PKV\d{3}): .+"), ["error cp0000: ", "error pkv000: "]);
     }
 
     #[test]
     fn needs_one_literal_from_every_branch() {
         assert_eq!(literals(r"panic.*now|fatal"), ["fatal", "panic"]);
         assert!(literals(r"panic|\w+").is_empty());
+    }
+
+    #[test]
+    fn a_second_literal_is_no_part_of_the_first() {
+        let seconds = |pattern| super::of(pattern).unwrap().seconds;
+        assert_eq!(seconds(r"^\S+[:(]\d+\W+error"), [b"(0", b":0"]);
+        assert!(seconds(r"error:.+:").is_empty() && seconds(r"panic.*now|fatal").is_empty());
     }
 
     #[test]

@@ -4,6 +4,8 @@ use std::io::{self, Read};
 use std::sync::mpsc;
 use std::thread;
 
+use hound_util::buffer::ReadBuffer;
+
 pub const CHUNK: usize = 256 * 1024;
 /// A shorter stream is not worth a thread.
 const READ_ALONE: usize = 8 * CHUNK;
@@ -16,7 +18,7 @@ pub fn for_each_chunk<T: Send>(
     survey: impl Fn(&[u8]) -> T,
     mut each: impl FnMut(&[u8], T) + Send,
 ) -> io::Result<()> {
-    let (mut chunk, mut total) = (vec![0; CHUNK], 0);
+    let (mut chunk, mut total) = (ReadBuffer::new(CHUNK), 0);
     loop {
         let filled = read_some(&mut reader, &mut chunk)?;
         if filled == 0 {
@@ -38,7 +40,7 @@ fn in_tandem<T: Send>(
     survey: &impl Fn(&[u8]) -> T,
     each: &mut (impl FnMut(&[u8], T) + Send),
 ) -> Option<io::Result<()>> {
-    let (send_full, full) = mpsc::channel::<(Vec<u8>, usize, T)>();
+    let (send_full, full) = mpsc::channel::<(ReadBuffer, usize, T)>();
     let (send_empty, empty) = mpsc::channel();
     let work = move || {
         for (chunk, filled, surveyed) in full {
@@ -49,7 +51,7 @@ fn in_tandem<T: Send>(
     thread::scope(|threads| {
         thread::Builder::new().spawn_scoped(threads, work).ok()?;
         // Both channels close if the worker panics, and the scope then passes that on.
-        for mut chunk in std::iter::repeat_n(vec![0; CHUNK], CHUNKS_AHEAD).chain(empty) {
+        for mut chunk in (0..CHUNKS_AHEAD).map(|_| ReadBuffer::new(CHUNK)).chain(empty) {
             match read_some(reader, &mut chunk) {
                 Ok(0) => break,
                 Ok(filled) => {

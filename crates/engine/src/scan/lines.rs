@@ -2,54 +2,68 @@
 
 use std::io::{self, Read};
 
+use hound_redact::SecretTracker;
+use hound_util::marks::Marks;
+
 use super::chunks::for_each_chunk;
+use super::transport::next_control;
 
 /// Of a longer line, the start and the end are kept: a redrawn progress line ends with what counts.
 pub const MAX_LINE: usize = 64 * 1024;
 const KEPT_EDGE: usize = MAX_LINE / 2;
 
-/// Calls `each` with every line, without its `\n`. Returns how many lines lost their middle.
-pub fn for_each_line(reader: impl Read, mut each: impl FnMut(&[u8]) + Send) -> io::Result<u64> {
-    for_each_marked_line(reader, |_| None, |line, _| each(line))
+/// What a line may hold, as far as a search of its whole chunk tells.
+#[derive(Clone, Copy)]
+pub struct Hints {
+    /// A word that may bear on the secrets of later lines.
+    pub mark: bool,
+    /// An escape or another control character.
+    pub control: bool,
 }
 
-/// Like [`for_each_line`], and tells `each` whether the line may hold something that `find` finds. A search of
-/// whole chunks is several times as fast as one for each line.
-pub fn for_each_marked_line(
-    reader: impl Read,
-    find: impl Fn(&[u8]) -> Option<usize>,
-    mut each: impl FnMut(&[u8], bool) + Send,
-) -> io::Result<u64> {
-    let line_ends = |chunk: &[u8]| {
-        let mark_from = |start: usize| find(&chunk[start..]).map_or(usize::MAX, |at| start + at);
-        let (mut ends, mut next_mark) = (Vec::with_capacity(chunk.len() / 64), None);
+const ANYTHING: Hints = Hints { mark: true, control: true };
+
+/// Calls `each` with every line, without its `\n`. Returns how many lines lost their middle.
+pub fn for_each_line(reader: impl Read, mut each: impl FnMut(&[u8]) + Send) -> io::Result<u64> {
+    let ends = |chunk: &[u8]| memchr::memchr_iter(b'\n', chunk).map(|end| (end, ANYTHING)).collect();
+    split(reader, ends, |line, _| each(line))
+}
+
+pub fn for_each_hinted_line(reader: impl Read, each: impl FnMut(&[u8], Hints) + Send) -> io::Result<u64> {
+    let ends = |chunk: &[u8]| {
+        let (mut marks, mut controls) =
+            (Marks::new(chunk, SecretTracker::next_mark), Marks::new(chunk, next_control));
+        let mut ends = Vec::with_capacity(chunk.len() / 64);
         for end in memchr::memchr_iter(b'\n', chunk) {
-            // Not before a line ends, since a chunk from the middle of a huge one needs no search.
-            let mark = *next_mark.get_or_insert_with(|| mark_from(0));
-            ends.push((end, mark < end));
-            if mark < end {
-                next_mark = Some(mark_from(end));
-            }
+            ends.push((end, Hints { mark: marks.are_before(end), control: controls.are_before(end) }));
         }
         ends
     };
+    split(reader, ends, each)
+}
+
+fn split(
+    reader: impl Read,
+    line_ends: impl Fn(&[u8]) -> Vec<(usize, Hints)>,
+    mut each: impl FnMut(&[u8], Hints) + Send,
+) -> io::Result<u64> {
     let (mut partial, mut has_line_feed) = (Partial::default(), false);
     for_each_chunk(reader, line_ends, |chunk, ends| {
         let mut start = 0;
-        for (end, is_marked) in ends {
+        for (end, hints) in ends {
             let line = &chunk[start..end];
             if partial.bytes.is_empty() && line.len() <= MAX_LINE {
-                each(line, is_marked);
+                each(line, hints);
             } else {
                 partial.push(line);
-                partial.finish(&mut |line| each(line, true));
+                partial.finish(&mut |line| each(line, ANYTHING));
             }
             start = end + 1;
         }
         has_line_feed |= start > 0;
         partial.push(&chunk[start..]);
     })?;
-    let mut each = |line: &[u8]| each(line, true);
+    let mut each = |line: &[u8]| each(line, ANYTHING);
     if !has_line_feed {
         // As redraws, the carriage returns of such a file would leave nothing but its last line.
         partial.finish(&mut |line| line.split(|&byte| byte == b'\r').for_each(&mut each));

@@ -71,9 +71,9 @@ pub fn scan<'r>(reader: impl Read, rules: &'r RuleSet, baseline: Option<&Baselin
     std::thread::scope(|threads| {
         let mut scanner = Scanner::new(StepReader::new(rules, threads), baseline);
         let (mut cleaner, mut tracker) = (Cleaner::default(), SecretTracker::default());
-        let shortened = lines::for_each_marked_line(reader, SecretTracker::next_mark, |raw, is_marked| {
-            let mut line = cleaner.clean(raw);
-            line.text = tracker.read_searched(line.text, is_marked || line.is_rewritten);
+        let shortened = lines::for_each_hinted_line(reader, |raw, hints| {
+            let mut line = cleaner.clean_searched(raw, hints.control);
+            line.text = tracker.read_searched(line.text, hints.mark || line.is_rewritten);
             scanner.read(line);
         })?;
         let mut scan = scanner.finish();

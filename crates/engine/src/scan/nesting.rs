@@ -16,9 +16,11 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use hound_util::text::is_one_of;
+
 use super::prefix::{self, Prefix, Style};
 use super::row::Row;
-use crate::rules::{Role, RuleSet};
+use crate::rules::{Role, RuleSet, Scratch};
 
 const MAX_DEPTH: usize = 8;
 /// A label repeats if one of this many lines before it has it too. Siblings print in between.
@@ -159,7 +161,7 @@ impl<'a> Group<'a> {
 
     /// The rules know more of its lines with the prefix than without.
     fn is_read_better_whole(&self, texts: &[&[u8]], rules: &RuleSet) -> bool {
-        let mut scratch = Vec::new();
+        let mut scratch = Scratch::default();
         let mut is_known = |text: &[u8]| {
             let reading = rules.read(Row::new(text).subject(), || None, &mut scratch);
             reading.progress.is_some()
@@ -346,12 +348,7 @@ fn is_level(name: &[u8]) -> bool {
             .iter()
             .position(u8::is_ascii_alphanumeric)
             .zip(word.iter().rposition(u8::is_ascii_alphanumeric));
-        letters.is_some_and(|(first, last)| {
-            LEVELS
-                .as_bytes()
-                .split(|&byte| byte == b' ')
-                .any(|level| level.eq_ignore_ascii_case(&word[first..=last]))
-        })
+        letters.is_some_and(|(first, last)| is_one_of(&word[first..=last], LEVELS))
     };
     is_one(name.split(|byte| b" :".contains(byte)).next())
         || (!name.contains(&b'/') && is_one(name.rsplit(|&byte| byte == b' ').next()))

@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 2 * 1024 * 1024;
 
 struct Entry {
     number: u64,
-    start: usize,
+    start: u32,
     emphasis: Emphasis,
 }
 
@@ -28,14 +28,16 @@ pub struct Page {
 
 impl Page {
     pub fn push(&mut self, number: u64, text: &[u8], emphasis: Emphasis) {
-        self.entries.push(Entry { number, start: self.text.len(), emphasis });
+        self.entries.push(Entry { number, start: self.text.len() as u32, emphasis });
         self.text.extend_from_slice(text);
     }
 
     /// Adds to the last line, if there is one and it has room.
     pub fn extend_last(&mut self, text: &[u8]) -> bool {
-        let fits =
-            self.entries.last().is_some_and(|last| self.text.len() - last.start < super::lines::MAX_LINE);
+        let fits = self
+            .entries
+            .last()
+            .is_some_and(|last| self.text.len() - (last.start as usize) < super::lines::MAX_LINE);
         if fits {
             self.text.extend_from_slice(text);
         }
@@ -62,18 +64,19 @@ impl Page {
     /// Holds nothing but the lines of `full` from `first` on.
     pub fn restart_from(&mut self, full: &Page, first: usize) {
         self.forget(usize::MAX);
-        for (index, entry) in full.entries.iter().enumerate().skip(first) {
-            self.push(entry.number, full.line(index), entry.emphasis);
-        }
+        let Some(&Entry { start, .. }) = full.entries.get(first) else { return };
+        self.text.extend_from_slice(&full.text[start as usize..]);
+        self.entries
+            .extend(full.entries[first..].iter().map(|entry| Entry { start: entry.start - start, ..*entry }));
     }
 
     /// Forgets the first `lines` lines.
     pub fn forget(&mut self, lines: usize) {
-        let bytes = self.entries.get(lines).map_or(self.text.len(), |entry| entry.start);
+        let bytes = self.entries.get(lines).map_or(self.text.len(), |entry| entry.start as usize);
         (self.hits, self.alarms) = Default::default();
         self.text.drain(..bytes);
         self.entries.drain(..lines.min(self.entries.len()));
-        self.entries.iter_mut().for_each(|entry| entry.start -= bytes);
+        self.entries.iter_mut().for_each(|entry| entry.start -= bytes as u32);
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &[u8]> {
@@ -110,7 +113,8 @@ impl Page {
             let mut next = find(0);
             let is_alarming = |&index: &usize| {
                 let (entry, end) = (&self.entries[index], self.end_of(index));
-                let has_word = next < end.min(entry.start + LANDMARK_BYTES);
+                let has_word = next < end.min(entry.start as usize + LANDMARK_BYTES)
+                    && rules.is_alarming(self.line(index));
                 if next < end {
                     next = find(end);
                 }
@@ -126,10 +130,10 @@ impl Page {
     }
 
     fn end_of(&self, index: usize) -> usize {
-        self.entries.get(index + 1).map_or(self.text.len(), |next| next.start)
+        self.entries.get(index + 1).map_or(self.text.len(), |next| next.start as usize)
     }
 
     pub fn line(&self, index: usize) -> &[u8] {
-        &self.text[self.entries[index].start..self.end_of(index)]
+        &self.text[self.entries[index].start as usize..self.end_of(index)]
     }
 }

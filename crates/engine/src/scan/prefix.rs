@@ -1,5 +1,7 @@
 //! What could be a prefix at the start of a line, by its shape alone. [`super::nesting`] decides which ones are.
 
+use hound_util::simd::{self, equal};
+
 /// No host's or task runner's label is longer, or has more words.
 const LONGEST_LABEL: usize = 90;
 const MOST_WORDS: usize = 5;
@@ -149,29 +151,29 @@ fn numbered(text: &[u8]) -> Option<(Style, &[u8], usize)> {
 /// A few words up to the first mark that a space follows.
 fn label(text: &[u8]) -> Option<(Style, &[u8], usize)> {
     const WIDE_MARKS: [&str; 5] = ["│", "┃", "›", "▸", "»"];
-    let mut words = 1;
-    for (at, &byte) in text.iter().enumerate().take(LONGEST_LABEL) {
-        let mark = match byte {
-            b':' | b'|' | b'>' => 1,
-            0xC2 | 0xE2 => WIDE_MARKS
-                .iter()
-                .find(|mark| text[at..].starts_with(mark.as_bytes()))
-                .map_or(0, |it| it.len()),
-            b' ' if text.get(at + 1).is_some_and(u8::is_ascii_alphanumeric) => {
-                words += 1;
-                if words > MOST_WORDS {
-                    return None;
-                }
-                0
-            }
-            _ => 0,
-        };
-        if mark > 0 && ends_word(text, at + mark) {
-            let name = text[..at].trim_ascii_end();
-            return Some((style_of(name, text[at + mark - 1])?, name, at + mark));
+    let (head, mut at) = (&text[..text.len().min(LONGEST_LABEL)], 0);
+    let end = loop {
+        at += simd::position(&head[at..], |bytes| {
+            equal(bytes, b':')
+                | equal(bytes, b'|')
+                | equal(bytes, b'>')
+                | equal(bytes, 0xC2)
+                | equal(bytes, 0xE2)
+        })?;
+        let wide =
+            || WIDE_MARKS.iter().find(|mark| text[at..].starts_with(mark.as_bytes())).map(|mark| mark.len());
+        let length = if text[at].is_ascii() { Some(1) } else { wide() };
+        match length.map(|length| at + length).filter(|&end| ends_word(text, end)) {
+            Some(end) => break end,
+            None => at += 1,
         }
+    };
+    let starts_word = |pair: &&[u8; 2]| (pair[0] == b' ') & pair[1].is_ascii_alphanumeric();
+    if text[..at].array_windows().filter(starts_word).count() >= MOST_WORDS {
+        return None;
     }
-    None
+    let name = text[..at].trim_ascii_end();
+    Some((style_of(name, text[end - 1])?, name, end))
 }
 
 fn style_of(name: &[u8], mark: u8) -> Option<Style> {

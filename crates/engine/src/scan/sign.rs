@@ -3,6 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use hound_model::Kind;
@@ -11,10 +12,12 @@ use super::extent::is_snippet;
 use super::frames::looks_like_frame;
 use super::row::{Emphasis, Level, Row};
 use super::stock_words::{Specificity, specificity};
-use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Strength, Subject};
+use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Scratch, Strength, Subject};
 
 /// Fewer rows are not worth a thread.
 const MATCHED_ALONE: usize = 96;
+/// How many rows a thread takes at a time.
+const BATCH: usize = 32;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sign<'r> {
@@ -44,7 +47,7 @@ pub struct MatchedRows<'a, 'r> {
     pub rows: Vec<Row<'a>>,
     signs: Vec<OnceCell<Meaning<'r>>>,
     rules: &'r RuleSet,
-    scratch: RefCell<Vec<usize>>,
+    scratch: RefCell<Scratch>,
 }
 
 impl<'a, 'r> MatchedRows<'a, 'r> {
@@ -78,22 +81,29 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
         })
     }
 
-    /// Matches many rows now, the later half on a second thread. A sign depends only on its row and those below.
+    /// Matches many rows now, with a second thread that starts from their end. A sign depends only on its row and
+    /// those below.
     pub fn match_ahead(&self, rows: Range<usize>) {
         if rows.len() < MATCHED_ALONE {
             return;
         }
-        let middle = rows.start.midpoint(rows.end);
-        let (rest, rules) = (&self.rows[middle..], self.rules);
-        let later_half = || {
-            let output = MatchedRows::read(rest.to_vec(), rules);
-            (0..rows.end - middle).map(|index| output.meaning(index)).collect::<Vec<_>>()
+        let (all, rules, taken) = (&self.rows, self.rules, AtomicUsize::new(0));
+        let batches = || rows.clone().step_by(BATCH).map(|start| start..rows.end.min(start + BATCH));
+        let is_free = |_: &Range<usize>| taken.fetch_add(BATCH, Ordering::Relaxed) < rows.len();
+        let from_end = || {
+            let output = MatchedRows::read(all.clone(), rules);
+            batches()
+                .rev()
+                .take_while(is_free)
+                .flatten()
+                .map(|index| (index, output.meaning(index)))
+                .collect::<Vec<_>>()
         };
         thread::scope(|threads| {
-            let Ok(helper) = thread::Builder::new().spawn_scoped(threads, later_half) else { return };
-            (rows.start..middle).for_each(|index| _ = self.sign(index));
-            let signs = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
-            self.signs[middle..].iter().zip(signs).for_each(|(cell, sign)| _ = cell.set(sign));
+            let Ok(helper) = thread::Builder::new().spawn_scoped(threads, from_end) else { return };
+            batches().take_while(is_free).flatten().for_each(|index| _ = self.sign(index));
+            let meanings = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+            meanings.into_iter().for_each(|(index, meaning)| _ = self.signs[index].set(meaning));
         });
     }
 
@@ -157,7 +167,10 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
 
     /// The rule, if the row is one that is looked for even in a skimmed page.
     pub fn landmark(&self, index: usize) -> Option<&'r Rule> {
-        self.rules.landmark(self.rows[index].subject(), || self.below(index), &mut self.scratch.borrow_mut())
+        let row = &self.rows[index];
+        self.rules
+            .landmarks(row.text, 0, &mut self.scratch.borrow_mut())
+            .find(row.subject(), || self.below(index))
     }
 
     pub fn below(&self, index: usize) -> Option<Subject<'a>> {

@@ -1,5 +1,7 @@
 //! Tells a line that says only that something failed from one that says what, or why.
 
+use hound_util::text::is_one_of;
+
 /// Words that fit any failure.
 const STOCK: &str = "a aborted aborting above all an and any are at below build builds but by case cases check checks \
     code command completed details detected did due during encountered err error errors execution exit exited exiting \
@@ -44,8 +46,7 @@ fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
 }
 
 fn is_stock(word: &str) -> bool {
-    (word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit()))
-        || STOCK.split(' ').any(|it| it == word)
+    (word.len() <= 2 && word.bytes().all(|byte| byte.is_ascii_digit())) || is_one_of(word.as_bytes(), STOCK)
 }
 
 #[cfg(test)]

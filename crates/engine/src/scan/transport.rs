@@ -1,6 +1,6 @@
 //! Undoes what terminals and runners do to a line: marks of byte order, timestamps, colour and redraws.
 
-use hound_util::simd;
+use hound_util::simd::{self, Bytes};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -41,6 +41,12 @@ pub struct Cleaner {
 
 impl Cleaner {
     pub fn clean<'a>(&'a mut self, raw: &'a [u8]) -> Clean<'a> {
+        self.clean_searched(raw, true)
+    }
+
+    /// `may_have_control` is false for a line in which [`next_control`] found nothing.
+    #[inline]
+    pub(super) fn clean_searched<'a>(&'a mut self, raw: &'a [u8], may_have_control: bool) -> Clean<'a> {
         let mut line = Clean::default();
         let mut text = without_bom(raw);
         let mut stamped = github_stamp(text);
@@ -64,7 +70,7 @@ impl Cleaner {
             (text, line.is_rewritten) = (self.unwrapped.as_bytes(), true);
         }
         text = text.trim_ascii_end();
-        if next_special(text).is_some() {
+        if (may_have_control || line.is_rewritten) && next_special(text).is_some() {
             line.is_rewritten = true;
             let start;
             (start, line.colour) = paint(text, &mut self.visible);
@@ -76,12 +82,20 @@ impl Cleaner {
     }
 }
 
-/// The offset of the first control character, or of a `^` that may stand for one.
+/// Control characters, and the `^` that may stand for one.
+#[inline(always)]
+fn are_special(bytes: Bytes) -> Bytes {
+    simd::within(bytes, 0, 0x1f) & !simd::equal(bytes, b'\t') | simd::equal(bytes, b'^')
+}
+
 #[inline]
 fn next_special(text: &[u8]) -> Option<usize> {
-    simd::position(text, |bytes| {
-        simd::within(bytes, 0, 0x1f) & !simd::equal(bytes, b'\t') | simd::equal(bytes, b'^')
-    })
+    simd::position(text, are_special)
+}
+
+/// The same in many lines, apart from their line feeds.
+pub fn next_control(lines: &[u8]) -> Option<usize> {
+    simd::far_position(lines, |bytes| are_special(bytes) & !simd::equal(bytes, b'\n'))
 }
 
 fn without_bom(text: &[u8]) -> &[u8] {

@@ -11,7 +11,7 @@ use super::page::Page;
 use super::row::{Emphasis, Row};
 use super::sign::is_stack_of;
 use super::stream_search::SKIMMED_LEAD;
-use crate::rules::{Role, RuleSet};
+use crate::rules::{Role, RuleSet, Scratch};
 
 /// A pass has no block, and this many lines each way show its stream.
 const AROUND_PASS: usize = 24;
@@ -44,15 +44,19 @@ pub fn of(page: &Page, stop: usize, wants_traces: bool, rules: &RuleSet) -> Opti
 }
 
 pub fn hits(page: &Page, rules: &RuleSet) -> Vec<Hit> {
-    let (mut hits, mut scratch) = (Vec::new(), Vec::new());
+    let (mut hits, mut scratch) = (Vec::new(), Scratch::default());
+    let (mut readings, mut readings_below) = (Vec::new(), Vec::new());
     for index in page.alarms(rules).iter().map(|&number| page.index_of(number)) {
-        let below = || page.lines_in(index + 1..page.len()).find(|line| !line.is_empty());
-        let below = |depth| Some(Row::new(nesting::readings(below()?).take(depth + 1).last()?));
-        for (depth, text) in nesting::readings(page.line(index)).enumerate() {
+        let line = page.line(index);
+        readings.splice(.., nesting::readings(line));
+        let below = page.lines_in(index + 1..page.len()).find(|line| !line.is_empty());
+        readings_below.splice(.., below.into_iter().flat_map(nesting::readings).take(readings.len()));
+        let below = |depth| Some(Row::new(readings_below.get(depth).or(readings_below.last())?));
+        let landmarks = rules.landmarks(line, line.len() - readings[readings.len() - 1].len(), &mut scratch);
+        for (depth, text) in readings.iter().enumerate() {
             let row = page.row(index, text);
-            let role = rules
-                .landmark(row.subject(), || below(depth).map(|row| row.subject()), &mut scratch)
-                .map(|rule| rule.role);
+            let role =
+                landmarks.find(row.subject(), || below(depth).map(|row| row.subject())).map(|rule| rule.role);
             let is_trace = role.is_none() && row.emphasis != Emphasis::Flagged;
             let (before, after) = match role {
                 Some(role) if role.reports_failure() => (SKIMMED_LEAD + MAX_LOOK_BACK, MAX_BLOCK_ROWS),

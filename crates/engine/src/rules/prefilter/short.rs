@@ -1,0 +1,58 @@
+//! Finds literals of up to four bytes.
+//!
+//! Some of them, such as `:0` and `...`, are in most lines and often many times, so the search has no branch. Each has a
+//! bit, which a table sets for the bytes that fit its first, second, third and fourth place.
+
+use hound_util::simd::Bytes;
+
+use crate::rules::trigger::fold;
+
+pub const LONGEST: usize = 4;
+const BITS: usize = 128;
+
+pub struct Short {
+    fits: Box<[[Bytes; LONGEST]; 256]>,
+    literals: Vec<Vec<u8>>,
+    /// By bit. Where there are more literals than bits, some share one, and a rule may be tried in vain.
+    rules: [Vec<usize>; BITS],
+}
+
+impl Default for Short {
+    fn default() -> Self {
+        Self { fits: Box::new([[Bytes::ZERO; _]; _]), literals: Vec::new(), rules: [const { Vec::new() }; _] }
+    }
+}
+
+impl Short {
+    pub fn add(&mut self, literal: &[u8], rule: usize) {
+        if let Some(known) = self.literals.iter().position(|known| known == literal) {
+            return self.rules[known % BITS].push(rule);
+        }
+        let bit = self.literals.len() % BITS;
+        self.literals.push(literal.to_owned());
+        self.rules[bit].push(rule);
+        let mask = Bytes::from_array((1_u128 << bit).to_le_bytes());
+        for (byte, places) in (0..=u8::MAX).zip(self.fits.iter_mut()) {
+            for (place, fits) in places.iter_mut().enumerate() {
+                if literal.get(place).is_none_or(|&wanted| wanted == fold(byte)) {
+                    *fits |= mask;
+                }
+            }
+        }
+    }
+
+    /// Calls `found` with the rule of each literal in `line`.
+    pub fn search(&self, line: &[u8], mut found: impl FnMut(usize)) {
+        // The literals whose first one, two and three bytes end here, and those that were complete anywhere.
+        let step = |[one, two, three, whole]: [Bytes; 4], &byte: &u8| {
+            let [first, second, third, fourth] = self.fits[usize::from(byte)];
+            [first, one & second, two & third, whole | (three & fourth)]
+        };
+        let [.., whole] = b"\n\n".iter().fold(line.iter().fold([Bytes::ZERO; 4], step), step);
+        let mut bits = u128::from_le_bytes(whole.to_array());
+        while bits != 0 {
+            self.rules[bits.trailing_zeros() as usize].iter().copied().for_each(&mut found);
+            bits &= bits - 1;
+        }
+    }
+}
