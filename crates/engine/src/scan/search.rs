@@ -43,6 +43,10 @@ pub fn overlap(rows: usize) -> Range<usize> {
 impl<'r> Search<'r> {
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
         let (root, overlap) = (&self.streams[0], overlap(page.len()));
+        // The step has more sure failures than are kept, so only its end can add anything.
+        if root.stream.omitted > 0 {
+            return self.pass_over(page, 0..page.len());
+        }
         let may_skip = root.stream.skimmed && !self.has_unusual_prefix;
         let Some(windows) =
             may_skip.then(|| windows::of(page, overlap.end, root.wants_traces(), rules)).flatten()

@@ -76,6 +76,9 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             let is_shape = |sign: &Sign| sign.rule.is_none_or(|rule| rule.generic);
             let is_quoted =
                 |sign: &Sign| self.titles_tests(index) || is_shape(sign) && is_numbered_source(row);
+            let is_title = |rule: &Rule| rule.strength == Strength::Certain && self.may_be_title(index, rule);
+            // A certain condition outranks a failed test and survives a pass, so a title must not be taken for one.
+            let reading = Reading { condition: reading.condition.filter(|rule| !is_title(rule)), ..reading };
             let sign = sign(row, reading).filter(|sign| is_outcome(sign) || !is_quoted(sign));
             Meaning { sign: sign.map(|sign| self.weighed(index, sign)), progress: reading.progress }
         })
@@ -127,6 +130,22 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
                 && !outer.body.ends_with(b":")
         };
         self.rows[index..].array_windows().take_while(steps_down).any(|[_, inner]| is_result(inner))
+    }
+
+    /// Indented words and nothing else, as RSpec lists an example: `  retries if there is no space left on device`. A
+    /// program that met the `condition` names what it was doing, with a colon or an error's number, or else prints the
+    /// system's message by itself.
+    fn may_be_title(&self, index: usize, condition: &Rule) -> bool {
+        let row = &self.rows[index];
+        let words = memchr::memmem::find(row.body, b" (FAILED - ").map_or(row.body, |at| &row.body[..at]);
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" ,'-".contains(byte);
+        let has_code = words.windows(3).any(|three| three.iter().all(u8::is_ascii_uppercase));
+        let is_bare_message = || {
+            let opens_with_it = condition.matches(Row::new(&row.body[1..]).subject(), || None).is_none();
+            let heads_group = self.rows.get(index + 1).is_some_and(|below| below.indent > row.indent);
+            row.body[0].is_ascii_uppercase() && words == row.body && opens_with_it && !heads_group
+        };
+        row.indent >= 2 && !row.is_tagged() && words.iter().all(is_plain) && !has_code && !is_bare_message()
     }
 
     /// A shape is worth what its line says, and what stands under it.
@@ -203,9 +222,7 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         _ => None,
     };
     let by_look = by_look.filter(|_| row.body.iter().any(u8::is_ascii_alphabetic));
-    // A certain condition outranks a failed test and survives a pass, so a title must not be taken for one.
-    let condition = reading.condition.filter(|rule| rule.strength < Strength::Certain || !may_be_title(row));
-    let mut sign = match (reading.rule, condition) {
+    let mut sign = match (reading.rule, reading.condition) {
         (Some((rule, _)), condition) => {
             Sign { rule: Some(rule), role: rule.role, strength: rule.strength, condition }
         }
@@ -249,15 +266,6 @@ fn is_numbered_source(row: &Row) -> bool {
     let marked = row.body.strip_prefix(b">").map(<[u8]>::trim_ascii_start);
     let has_number = marked.unwrap_or(row.body).first().is_some_and(u8::is_ascii_digit);
     has_number && (row.indent > 0 || marked.is_some()) && is_snippet(row)
-}
-
-/// Indented words and nothing else, as RSpec lists an example: `  retries if there is no space left on device`. A
-/// program that met the condition names what it was doing, with a colon or an error's number.
-fn may_be_title(row: &Row) -> bool {
-    let words = memchr::memmem::find(row.body, b" (FAILED - ").map_or(row.body, |at| &row.body[..at]);
-    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" ,'-".contains(byte);
-    let has_code = words.windows(3).any(|three| three.iter().all(u8::is_ascii_uppercase));
-    row.indent >= 2 && !row.is_tagged() && words.iter().all(is_plain) && !has_code
 }
 
 /// `WARNING: …`, `npm warn …` or `(node:41) DeprecationWarning: …`, whatever words of failure follow.
