@@ -111,3 +111,17 @@ fn a_traceback_about_a_child_process_yields_to_what_the_child_said() {
     let failure = report(format!("pricing\n{traceback}"))["failure"].take();
     assert_eq!((&failure["message"], &failure["location"]["file"]), (&exit.into(), &"build.py".into()));
 }
+
+#[test]
+fn an_indented_system_message_is_a_cause_and_a_title_that_quotes_it_is_not() {
+    assert_eq!(
+        blamed("Saving the cache\n  No space left on device\nUploading the results\n").trim(),
+        "No space left on device"
+    );
+    for outline in ["  Warns of No space left on device", "  No space left on device\n    is retried"] {
+        let passed = format!(
+            "Cache\n{outline}\n\nFinished in 0.01 seconds (files took 0.1 seconds to load)\n1 example, 0 failures\n"
+        );
+        assert_eq!(report(passed)["failure"]["kind"], "none", "{outline}");
+    }
+}

@@ -11,8 +11,7 @@ use std::thread;
 use hound_util::buffer::ReadBuffer;
 use hound_util::sync::lock;
 
-use super::redactor::Search;
-use super::{Policy, Stream};
+use super::{Chunk, Policy, Stream};
 
 /// Small enough to stay in the processor's cache through all the passes.
 const CHUNK: usize = 256 * 1024;
@@ -65,17 +64,11 @@ fn work<R: Read, W: Write>(queue: &Queue<R, W>, policy: &Policy) -> Result<(), C
         *waiting = Some((source, next_turn));
         drop(waiting);
 
-        // The first line began in the chunk before, and the last goes on in the next.
-        let (head, rest) =
-            buffer[..length].split_at(memchr::memchr(b'\n', &buffer[..length]).map_or(length, |at| at + 1));
-        let (lines, tail) = rest.split_at(memchr::memrchr(b'\n', rest).map_or(0, |at| at + 1));
-        let search = (!lines.is_empty()).then(|| Search::new(policy, lines));
+        let chunk = Chunk::new(&buffer[..length]);
+        chunk.search_ahead(policy);
         // A thread that fails hands nothing on, which ends the others.
         let Ok(stream) = turn.recv() else { return Ok(()) };
-        let written = stream
-            .write(head)
-            .and_then(|()| search.map_or(Ok(()), |search| stream.write_searched(lines, search)));
-        written.and_then(|()| stream.write(tail)).map_err(CopyError::Write)?;
+        stream.write_chunk(&chunk).map_err(CopyError::Write)?;
         let _ = hand_on.send(stream);
     }
 }

@@ -25,6 +25,7 @@ mod policy;
 mod redactor;
 mod reveal;
 mod seal;
+mod search;
 mod stream;
 #[cfg(test)]
 mod tests;
@@ -39,11 +40,13 @@ pub use context::Context;
 pub use copy::CopyError;
 pub use environment::{SHORTEST_CREDENTIAL, secret_values};
 pub use find::names::is_name_of_secret;
+pub use masks::names_a_mask;
 pub use placeholder::{has_placeholder, without_placeholders};
 #[cfg(unix)]
 pub use policy::Recipe;
 pub use policy::{PatternError, Policy};
 pub use redactor::Redactor;
+pub use search::Chunk;
 pub use stream::Stream;
 pub use tracker::{Masks, SecretTracker};
 

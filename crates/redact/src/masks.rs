@@ -37,6 +37,11 @@ pub fn find(text: &[u8]) -> Vec<Mask> {
     masks
 }
 
+/// Whether `raw` names a value that is to be masked from there on.
+pub fn names_a_mask(raw: &[u8]) -> bool {
+    !find(&super::plain::text_of(raw)).is_empty()
+}
+
 /// The command may be printed for the runner, traced by a shell, or quoted in a script or a message.
 fn named_at(text: &[u8], at: usize) -> Option<Mask> {
     let start = at + command_length(line_after(text, at, 256))?;

@@ -8,8 +8,9 @@ const ESCAPE: u8 = 0x1b;
 const LONGEST_CODE: usize = 64;
 
 /// Text without its colour codes and NULs, and the way back to where it stood.
-pub struct Plain<'a> {
-    pub text: Cow<'a, [u8]>,
+pub struct Plain {
+    /// None if nothing was removed.
+    changed: Option<Vec<u8>>,
     nuls: Removed,
     codes: Removed,
 }
@@ -17,12 +18,21 @@ pub struct Plain<'a> {
 /// For each thing that was removed: its offset in what is left, and the bytes removed up to and including it.
 struct Removed(Vec<(usize, usize)>);
 
-impl<'a> Plain<'a> {
-    pub fn new(raw: &'a [u8]) -> Self {
+pub fn text_of(raw: &[u8]) -> Cow<'_, [u8]> {
+    Plain::new(raw).changed.map_or(Cow::Borrowed(raw), Cow::Owned)
+}
+
+impl Plain {
+    pub fn new(raw: &[u8]) -> Self {
         let (narrow, nuls) = without(raw, utf16_nuls(raw));
-        let narrow = narrow.map_or(Cow::Borrowed(raw), Cow::Owned);
-        let (text, codes) = without(&narrow, codes(&narrow));
-        Self { text: text.map_or(narrow, Cow::Owned), nuls, codes }
+        let text = narrow.as_deref().unwrap_or(raw);
+        let (changed, codes) = without(text, codes(text));
+        Self { changed: changed.or(narrow), nuls, codes }
+    }
+
+    /// `raw` is what it was made of.
+    pub fn text<'a>(&'a self, raw: &'a [u8]) -> &'a [u8] {
+        self.changed.as_deref().unwrap_or(raw)
     }
 
     /// Where the byte at `offset` stands in the original.

@@ -117,12 +117,13 @@ impl Policy {
         &self.values
     }
 
-    /// Adds what to mask in `text`, which has no colour codes, whatever came before it.
+    pub(super) fn masks(&self, kind: &str) -> bool {
+        !(self.keeps_addresses && kind::is_address(kind))
+    }
+
+    /// Adds what may need a mask in `text`, which has no colour codes, whatever came before it.
     pub(super) fn find(&self, text: &[u8], spans: &mut Vec<Span>) {
         find::built_in(text, spans);
-        if self.keeps_addresses {
-            spans.retain(|span| !kind::is_address(span.kind));
-        }
         self.values.find(text, 0..text.len(), spans);
         for pattern in &self.patterns {
             find_pattern(pattern, text, spans);

@@ -6,30 +6,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::find::{self, Span, kind, shortened};
 use super::known::KnownValues;
 use super::placeholder::Numbering;
-use super::plain::{self, Plain};
-use super::{Context, Masks, Policy, Redacted, context, masks};
-
-/// The part of a search that needs no earlier text, and so may run on any thread. It is most of the work.
-pub(super) struct Search<'a> {
-    plain: Plain<'a>,
-    found: Vec<Span>,
-    masks: Vec<masks::Mask>,
-    /// Where the lines start that may bear on later ones.
-    marked: Vec<usize>,
-}
-
-impl<'a> Search<'a> {
-    pub fn new(policy: &Policy, raw: &'a [u8]) -> Self {
-        let (plain, mut found) = (Plain::new(if policy.is_enabled() { raw } else { b"" }), Vec::new());
-        policy.find(&plain.text, &mut found);
-        Self {
-            masks: masks::find(&plain.text),
-            marked: context::marked_lines(&plain.text, true),
-            plain,
-            found,
-        }
-    }
-}
+use super::plain;
+use super::search::Search;
+use super::{Context, Masks, Policy, Redacted, masks};
 
 /// Redacts the text of one report. Clones share their numbering and what they learn, as a command's two outputs must.
 #[derive(Debug, Clone)]
@@ -89,23 +68,29 @@ impl Redactor {
     /// What to mask in `raw`, in order and without overlaps. No span holds a line break. A value that the
     /// text names to a runner is masked from there on.
     pub(super) fn spans(&self, raw: &[u8], context: &mut Context) -> Vec<Span> {
-        self.complete(Search::new(&self.policy, raw), context, true)
+        self.complete(raw, &Search::new(&self.policy, raw), context, true)
     }
 
     /// Like [`Self::spans`] for a line that is not complete, and so teaches nothing yet.
     pub(super) fn tentative_spans(&self, raw: &[u8], mut context: Context) -> Vec<Span> {
-        self.complete(Search::new(&self.policy, raw), &mut context, false)
+        self.complete(raw, &Search::new(&self.policy, raw), &mut context, false)
     }
 
-    /// Adds what only the text before gives away.
-    pub(super) fn complete(&self, search: Search, context: &mut Context, learns: bool) -> Vec<Span> {
+    /// Adds to the `search` of `raw` what only the text before gives away.
+    pub(super) fn complete(
+        &self,
+        raw: &[u8],
+        search: &Search,
+        context: &mut Context,
+        learns: bool,
+    ) -> Vec<Span> {
         if !self.policy.is_enabled() {
             return Vec::new();
         }
         let Search { plain, found, masks, marked } = search;
-        let (text, mut spans) = (&*plain.text, Vec::new());
-        context.read_marked(text, &marked, &mut spans, true);
-        spans.extend(found);
+        let (text, mut spans) = (plain.text(raw), Vec::new());
+        context.read_marked(text, marked, &mut spans, true);
+        spans.extend(found.iter().filter(|span| self.policy.masks(span.kind)).cloned());
         let (mut learnt, mut searched) = (self.learnt(), 0);
         for mask in masks {
             learnt.find(text, searched..mask.range.start, &mut spans);
@@ -113,7 +98,7 @@ impl Redactor {
                 learnt.insert(&mask.value);
             }
             searched = mask.range.end;
-            spans.push(Span::new(mask.range, kind::SECRET));
+            spans.push(Span::new(mask.range.clone(), kind::SECRET));
         }
         learnt.find(text, searched..text.len(), &mut spans);
         shortened::add_tails(text, &mut spans);
@@ -151,7 +136,7 @@ impl Redactor {
             }
             numbering.avoid_numbers_in(&raw[copied..hidden.start]);
             out.extend_from_slice(&raw[copied..hidden.start]);
-            let value = Plain::new(&raw[range.clone()]).text;
+            let value = plain::text_of(&raw[range.clone()]);
             let placeholder = numbering.placeholder(kind, &value);
             if self.policy.is_reversible() {
                 numbering.remember(&placeholder, &value);

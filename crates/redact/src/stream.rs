@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::find::shape::{is_word, reads_as_words, run_start, runs};
 use super::plain::{self, Plain};
-use super::redactor::Search;
+use super::search::{Chunk, Search};
 use super::{Context, Redactor, find, masks};
 
 /// The most that is searched at once, and the longest line that is searched in one piece.
@@ -71,6 +71,16 @@ impl<W: Write> Stream<W> {
         Ok(())
     }
 
+    /// Like [`Self::write`], for bytes that may have been searched already.
+    pub fn write_chunk(&mut self, chunk: &Chunk<impl AsRef<[u8]>>) -> io::Result<()> {
+        let [head, lines, tail] = chunk.parts();
+        self.write(head)?;
+        if !lines.is_empty() {
+            self.write_whole(lines, chunk.search(&self.redactor.policy))?;
+        }
+        self.write(tail)
+    }
+
     /// Writes the unfinished line, such as a prompt, up to where a secret may be starting. Call it when
     /// the source goes quiet.
     pub fn flush_partial(&mut self) -> io::Result<()> {
@@ -117,15 +127,15 @@ impl<W: Write> Stream<W> {
 
     fn write_lines(&mut self, end: usize) -> io::Result<()> {
         let mut line = std::mem::take(&mut self.line);
-        let sent = self.write_searched(&line[..end], Search::new(&self.redactor.policy, &line[..end]));
+        let sent = self.write_whole(&line[..end], &Search::new(&self.redactor.policy, &line[..end]));
         line.drain(..end);
         self.line = line;
         sent
     }
 
     /// `lines` take the place of the unfinished line.
-    pub(super) fn write_searched(&mut self, lines: &[u8], search: Search) -> io::Result<()> {
-        let mut spans = self.redactor.complete(search, &mut self.context, true);
+    fn write_whole(&mut self, lines: &[u8], search: &Search) -> io::Result<()> {
+        let mut spans = self.redactor.complete(lines, search, &mut self.context, true);
         if self.passes_masks && !spans.is_empty() {
             let commands = find::lines(lines).filter(|(_, line)| masks::is_command(line));
             let commands: Vec<_> = commands.map(|(start, line)| start..start + line.len()).collect();
@@ -181,7 +191,7 @@ impl<W: Write> Stream<W> {
     fn safe_end(&self, may_show: fn(&[u8]) -> bool) -> usize {
         let complete = plain::unfinished_code(&self.line).unwrap_or(self.line.len());
         let plain = Plain::new(&self.line[..complete]);
-        let text = &*plain.text;
+        let text = plain.text(&self.line[..complete]);
         let word = run_start(text, text.len(), usize::MAX, |byte| !byte.is_ascii_whitespace());
         let mut end = if may_show(&text[word..]) { text.len() } else { word };
         end = end.min(self.redactor.unfinished_value(text));

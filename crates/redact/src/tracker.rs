@@ -8,8 +8,7 @@ use std::collections::BTreeSet;
 
 use super::context::{self, Context};
 use super::placeholder::OPENING;
-use super::plain::Plain;
-use super::{find, masks};
+use super::{find, masks, plain};
 
 #[derive(Default)]
 pub struct SecretTracker {
@@ -55,7 +54,7 @@ impl SecretTracker {
     }
 
     fn hide(&mut self, line: &[u8]) -> bool {
-        let (line, mut spans) = (Plain::new(line).text, Vec::new());
+        let (line, mut spans) = (plain::text_of(line), Vec::new());
         self.masks.0.extend(masks::find(&line).into_iter().map(|mask| mask.value));
         // What a line gives away by itself is left to the redactor, which tells values apart.
         let was_open = self.context.is_open();

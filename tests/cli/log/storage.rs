@@ -144,3 +144,20 @@ fn the_cap_keeps_the_cause_and_the_line_number_is_that_of_the_stored_log() {
     let failure = &sandbox.analyze(&[path.to_str().unwrap()]).report()["failure"];
     assert_eq!(text.lines().nth(failure["line"].as_u64().unwrap() as usize - 1), RED_LOG.lines().last());
 }
+
+/// Hound is stopped while the command writes to both outputs, and so finds the two waiting at once.
+fn log_of_two_at_once(writes: &str) -> String {
+    let sandbox = Sandbox::new();
+    let await_first = "until grep -q FAIL both.log; do sleep 0.05; done";
+    let script =
+        format!("echo FAIL >&2; {await_first}; kill -STOP $PPID; sleep 0.1; {writes}; kill -CONT $PPID");
+    log(&sandbox, &["-o", "both.log"], &script);
+    fs::read_to_string(sandbox.path("both.log")).unwrap()
+}
+
+#[test]
+fn a_message_stays_in_one_piece_unless_a_mask_has_to_come_first() {
+    assert_eq!(log_of_two_at_once("echo why >&2; echo totals"), "FAIL\nwhy\ntotals\n");
+    let text = log_of_two_at_once("V=open; echo ::add-mask::${V}sesame; echo ${V}sesame >&2");
+    assert_eq!(text, "FAIL\n::add-mask::[REDACTED:secret:1]\n[REDACTED:secret:1]\n");
+}

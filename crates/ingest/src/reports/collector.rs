@@ -138,6 +138,7 @@ impl<'a> Collector<'a> {
         }
     }
 
+    #[inline(always)]
     fn bound_problems(&mut self, case: &mut TestCase) {
         if case.problems.len().max(case.retries.len()) > PROBLEMS_PER_CASE {
             case.problems.truncate(PROBLEMS_PER_CASE);

@@ -34,23 +34,35 @@ pub fn for_each(text: &[u8], mut visit: impl FnMut(usize, u16)) {
     for start in (0..text.len()).step_by(BLOCK) {
         let [even, odd] = slots(&text[start..]);
         let entry = |slot: u16| TABLE.0[usize::from(slot) % TABLE.0.len()];
-        for step in 0..BLOCK / 2 {
+        for (index, (even, odd)) in even.as_chunks::<4>().0.iter().zip(odd.as_chunks::<4>().0).enumerate() {
             // Two bytes at a time, for which the fourth field keeps the verdict on the first.
-            state = state << 32 | (entry(even[step]) << 16 | entry(odd[step]));
-            if (state >> 32) as u32 != u32::MAX {
-                report(start + 2 * step, state, text.len(), &mut visit);
+            let mut step = |at: usize| {
+                state = state << 32 | (entry(even[at]) << 16 | entry(odd[at]));
+                state
+            };
+            let states = [step(0), step(1), step(2), step(3)];
+            if (states[0] & states[1] & states[2] & states[3]) >> 32 != u64::from(u32::MAX) {
+                report(start + 8 * index, states, text.len(), &mut visit);
             }
         }
     }
 }
 
-/// `third` is where the first of the last two pairs starts.
+/// `states` are those after each two of the eight pairs from `start` on.
 #[cold]
-fn report(third: usize, state: u64, length: usize, visit: &mut impl FnMut(usize, u16)) {
-    for (third, buckets) in [(third, !(state >> 48) as u16), (third + 1, !(state >> 32) as u16)] {
-        if buckets != 0 && third < length {
-            visit(third - 2, buckets);
+fn report(start: usize, states: [u64; 4], length: usize, visit: &mut impl FnMut(usize, u16)) {
+    let verdicts = |state: u64| u128::from(!((state >> 32) as u32).rotate_left(16));
+    let mut buckets = verdicts(states[0])
+        | verdicts(states[1]) << 32
+        | verdicts(states[2]) << 64
+        | verdicts(states[3]) << 96;
+    while buckets != 0 {
+        let pair = buckets.trailing_zeros() as usize / 16;
+        if start + pair < length {
+            // It is the anchor's third.
+            visit(start + pair - 2, (buckets >> (16 * pair)) as u16);
         }
+        buckets &= !(0xffff << (16 * pair));
     }
 }
 

@@ -38,12 +38,7 @@ pub fn connect(command: &mut Command, outlets: &[Outlet]) -> io::Result<(Vec<Sou
             Target::File if outlet.streams == Streams::Output => follow_output(),
             Target::File | Target::Pipe => None,
         };
-        let (source, writer) = match special {
-            Some(connected) => connected,
-            None => {
-                io::pipe().map(|(reader, writer)| (Source::of_descriptor(reader.into()), writer.into()))?
-            }
-        };
+        let (source, writer) = special.map_or_else(pipe, Ok)?;
         match outlet.streams {
             Streams::Output => command.stdout(writer),
             Streams::Error => command.stderr(writer),
@@ -52,6 +47,14 @@ pub fn connect(command: &mut Command, outlets: &[Outlet]) -> io::Result<(Vec<Sou
         sources.push(source);
     }
     Ok((sources, terminals))
+}
+
+fn pipe() -> io::Result<(Source, OwnedFd)> {
+    let (reader, writer) = io::pipe()?;
+    // A flood then arrives in turns that two threads can share. The usual size works too.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(&reader, 512 * 1024);
+    Ok((Source::of_descriptor(reader.into()), writer.into()))
 }
 
 /// Standard output is open for writing only, and only Linux can open it anew.

@@ -14,7 +14,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use hound_redact::Stream;
+use hound_redact::{Chunk, Stream};
 
 use super::content::{self, Content};
 use super::outlet::Reader;
@@ -66,8 +66,9 @@ impl Filter {
         }
     }
 
-    /// `content` is that of the whole stream, with `chunk`.
-    pub fn take(&mut self, chunk: &[u8], content: Content) {
+    /// `content` is that of the whole stream, with this chunk.
+    pub fn take(&mut self, shared: &Chunk<impl AsRef<[u8]>>, content: Content) {
+        let chunk = shared.bytes();
         self.content = content;
         let is_data = match self.reader {
             Reader::Program => matches!(content, Content::Binary | Content::KnownFormat),
@@ -81,7 +82,7 @@ impl Filter {
             return self.ready.extend_from_slice(chunk);
         };
         self.unwritten.extend_from_slice(chunk);
-        let _ = stream.write(chunk);
+        let _ = stream.write_chunk(shared);
         self.collect();
         let (now, is_unfinished) = (Instant::now(), !self.unwritten.is_empty());
         let since = self.unfinished_since.filter(|_| !chunk.contains(&b'\n'));
@@ -108,6 +109,11 @@ impl Filter {
         if is_past(self.held.as_ref().map(|held| held.since), HELD_TIME) {
             self.release_masked();
         }
+    }
+
+    /// False once the stream has turned out to be data.
+    pub fn masks(&self) -> bool {
+        self.stream.is_some()
     }
 
     /// Whether [`Self::tick`] may have something to do soon.

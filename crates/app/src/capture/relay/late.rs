@@ -12,7 +12,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use hound_redact::{Recipe, Redactor};
+use hound_redact::{Chunk, Recipe, Redactor};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
     SendFlags, recvmsg, sendmsg,
@@ -93,7 +93,7 @@ pub fn relay_late_output() -> io::Result<bool> {
         let mut lane = Lane::new(Source::of_descriptor(descriptor), open.outlet, handover.echo, &redactor);
         if let Some(filter) = &mut lane.filter {
             filter.recall(&open.passed_on);
-            filter.take(&open.unwritten, open.sniffer.content());
+            filter.take(&Chunk::new(&open.unwritten), open.sniffer.content());
         }
         Lane { sniffer: open.sniffer, ..lane }
     };

@@ -1,10 +1,11 @@
 //! The loop that reads a command's outputs and passes them on.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use hound_redact::{Redactor, Stream};
+use hound_redact::{Chunk, Redactor, Stream};
 
 use super::content::{Content, Sniffer};
 use super::filter::{Filter, PAUSE};
@@ -84,6 +85,15 @@ impl Lane {
     }
 }
 
+/// What one output had at one time.
+struct Turn {
+    index: usize,
+    /// Each with what the output was known to be by then, once it is recorded.
+    chunks: Vec<(Arc<Chunk<Vec<u8>>>, Content)>,
+    length: usize,
+    has_ended: bool,
+}
+
 pub struct Pump {
     /// Standard output comes first.
     pub lanes: Vec<Lane>,
@@ -120,7 +130,7 @@ impl Pump {
         }
         // A process that was left behind may go on adding to the file.
         let mut unread = self.lanes[0].source.as_ref().map_or(0, Source::unread_of_file);
-        while let read @ 1.. = if unread > 0 { self.read_turn(0, &mut buffer) } else { 0 } {
+        while let read @ 1.. = if unread > 0 { self.relay_turn(0, &mut buffer) } else { 0 } {
             unread = unread.saturating_sub(read as u64);
         }
     }
@@ -128,33 +138,45 @@ impl Pump {
     /// Standard error is read first and passed on last. Whatever was written to standard output before it has
     /// then been seen, such as an `::add-mask::` for a value in it.
     fn read_round(&mut self, buffer: &mut [u8]) -> bool {
-        let (mut errors, mut has_ended) = (Vec::new(), false);
-        while self.lanes.len() > 1 && errors.len() < TURN && !has_ended {
-            let Some(length) = self.read(1, buffer) else { break };
-            errors.extend_from_slice(&buffer[..length]);
-            has_ended = length == 0;
+        if self.lanes.len() == 1 {
+            return self.relay_turn(0, buffer) > 0;
         }
-        let read = self.read_turn(0, buffer);
-        errors.chunks(CHUNK).for_each(|chunk| self.take(1, chunk));
-        if has_ended {
-            self.end(1);
-        }
-        read + errors.len() > 0
+        let mut errors = self.read_turn(1, buffer);
+        let mut output = self.read_turn(0, buffer);
+        // Nothing tells which of the two was written first. The log goes on with the one that it ends with, which
+        // keeps a message in one piece.
+        let goes_on = errors.length > 0 && self.recorder.as_ref().is_some_and(|recorder| recorder.last == 1);
+        let order = if goes_on && !self.may_name_secret(&output) {
+            [&mut errors, &mut output]
+        } else {
+            [&mut output, &mut errors]
+        };
+        order.into_iter().for_each(|turn| self.record(turn));
+        self.pass_on(output) + self.pass_on(errors) > 0
     }
 
-    fn read_turn(&mut self, index: usize, buffer: &mut [u8]) -> usize {
-        let mut total = 0;
-        while total < TURN {
-            match self.read(index, buffer) {
-                None => break,
-                Some(0) => self.end(index),
-                Some(length) => {
-                    total += length;
-                    self.take(index, &buffer[..length]);
-                }
-            }
+    fn may_name_secret(&self, turn: &Turn) -> bool {
+        let recent = &self.lanes[turn.index].recent;
+        let mut text = recent[line_start(recent)..].to_vec();
+        turn.chunks.iter().for_each(|(chunk, _)| text.extend_from_slice(chunk.bytes()));
+        hound_redact::names_a_mask(&text)
+    }
+
+    fn relay_turn(&mut self, index: usize, buffer: &mut [u8]) -> usize {
+        let mut turn = self.read_turn(index, buffer);
+        self.record(&mut turn);
+        self.pass_on(turn)
+    }
+
+    fn read_turn(&mut self, index: usize, buffer: &mut [u8]) -> Turn {
+        let mut turn = Turn { index, chunks: Vec::new(), length: 0, has_ended: false };
+        while turn.length < TURN && !turn.has_ended {
+            let Some(length) = self.read(index, buffer) else { break };
+            let chunk = (length > 0).then(|| Arc::new(Chunk::new(buffer[..length].to_vec())));
+            turn.chunks.extend(chunk.map(|chunk| (chunk, Content::Text)));
+            (turn.length, turn.has_ended) = (turn.length + length, length == 0);
         }
-        total
+        turn
     }
 
     /// None if there is nothing for now, and 0 at the end.
@@ -165,21 +187,23 @@ impl Pump {
         })
     }
 
-    fn take(&mut self, index: usize, chunk: &[u8]) {
-        let lane = &mut self.lanes[index];
-        let was_only_data = lane.is_only_data();
-        lane.sniffer.take(chunk);
-        let content = lane.sniffer.content();
-        match &self.recorder {
-            Some(recorder) if !lane.is_only_data() => recorder.add(index, chunk, content),
-            Some(recorder) if !was_only_data => recorder.omit_rest(index),
-            _ => {}
-        }
-        if lane.is_only_data() {
-            lane.source.take_if(|source| source.follows_file());
-        } else {
+    fn record(&mut self, turn: &mut Turn) {
+        let lane = &mut self.lanes[turn.index];
+        for (chunk, content) in &mut turn.chunks {
+            let was_only_data = lane.is_only_data();
+            lane.sniffer.take(chunk.bytes());
+            *content = lane.sniffer.content();
+            match &mut self.recorder {
+                Some(recorder) if !lane.is_only_data() => recorder.add(turn.index, chunk, *content),
+                Some(recorder) if !was_only_data => recorder.omit_rest(turn.index),
+                _ => {}
+            }
+            if lane.is_only_data() {
+                lane.source.take_if(|source| source.follows_file());
+                continue;
+            }
             let unfinished = line_start(&lane.recent);
-            lane.recent.extend_from_slice(chunk);
+            lane.recent.extend_from_slice(chunk.bytes());
             if lane.filter.is_none() {
                 // A value that is named here must be masked in the other output.
                 self.redactor.learn_from(&lane.recent[unfinished..line_start(&lane.recent)]);
@@ -188,13 +212,28 @@ impl Pump {
                 lane.recent.drain(..lane.recent.len() - RECENT_BYTES);
             }
         }
-        match &mut lane.filter {
-            Some(filter) => {
-                filter.take(chunk, content);
-                lane.show_ready(&mut self.relayed);
-            }
-            None => lane.show(chunk, &mut self.relayed),
+    }
+
+    /// Returns how many bytes the turn had.
+    fn pass_on(&mut self, turn: Turn) -> usize {
+        let lane = &mut self.lanes[turn.index];
+        if lane.filter.as_ref().is_some_and(Filter::masks) {
+            // The recorder's thread searches them from the first on, and the two meet.
+            turn.chunks.iter().rev().for_each(|(chunk, _)| chunk.search_ahead(self.redactor.policy()));
         }
+        for (chunk, content) in turn.chunks {
+            match &mut lane.filter {
+                Some(filter) => {
+                    filter.take(&chunk, content);
+                    lane.show_ready(&mut self.relayed);
+                }
+                None => lane.show(chunk.bytes(), &mut self.relayed),
+            }
+        }
+        if turn.has_ended {
+            self.end(turn.index);
+        }
+        turn.length
     }
 
     /// A reader that leaves is noticed at once, so that the command's very next write fails.
@@ -209,7 +248,7 @@ impl Pump {
         let Some(deserted) = process::wait(&sources, &pipes, timeout) else { return };
         let index = usize::from(self.lanes[0].outlet.streams != deserted);
         (self.lanes[index].is_echoed, self.relayed.reader_left) = (false, true);
-        self.read_turn(index, buffer);
+        self.relay_turn(index, buffer);
         self.end(index);
     }
 

@@ -1,7 +1,7 @@
 //! Redacts a command's output for its log, and merges the two outputs line by line.
 //!
-//! The log loses more than the console does, such as addresses, so it takes a second pass of the redactor.
-//! That runs on a thread of its own.
+//! The log loses more than the console does, such as addresses, so it has a redactor and a thread of its own. The
+//! search for secrets is shared with the console's.
 
 use std::io::{self, Write};
 use std::mem;
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use hound_redact::{Redactor, Stream};
+use hound_redact::{Chunk, Redactor, Stream};
 use hound_util::sync::lock;
 
 use super::content::{self, Content};
@@ -23,7 +23,7 @@ const HELD_LINE: usize = 1 << 20;
 const OMISSION: &[u8] = b"[hound: binary output omitted here]\n";
 
 enum Entry {
-    Output(Vec<u8>, Content),
+    Output(Arc<Chunk<Vec<u8>>>, Content),
     /// The rest of this output is binary.
     Omission,
 }
@@ -31,6 +31,8 @@ enum Entry {
 pub struct Recorder {
     queue: SyncSender<(usize, Entry)>,
     thread: JoinHandle<()>,
+    /// The output that was added last.
+    pub last: usize,
 }
 
 impl Recorder {
@@ -44,12 +46,13 @@ impl Recorder {
         let streams = [(); 2].map(|()| Stream::new(redactor.clone(), Vec::new()));
         let log = Log { sink, held: Default::default(), open_line: None, has_omitted: false };
         let thread = thread::Builder::new().spawn(move || record(&entries, streams, log, is_watched))?;
-        Ok(Self { queue, thread })
+        Ok(Self { queue, thread, last: 0 })
     }
 
     /// `index` is 0 or 1, and tells the outputs apart.
-    pub fn add(&self, index: usize, chunk: &[u8], content: Content) {
-        let _ = self.queue.send((index, Entry::Output(chunk.to_vec(), content)));
+    pub fn add(&mut self, index: usize, chunk: &Arc<Chunk<Vec<u8>>>, content: Content) {
+        self.last = index;
+        let _ = self.queue.send((index, Entry::Output(Arc::clone(chunk), content)));
     }
 
     pub fn omit_rest(&self, index: usize) {
@@ -77,7 +80,8 @@ fn record(
         match entry {
             Ok((index, Entry::Output(chunk, content))) => {
                 contents[index] = content;
-                let _ = streams[index].write(&chunk);
+                let _ = streams[index].write_chunk(&chunk);
+                let chunk = chunk.bytes();
                 log.add(index, &mem::take(streams[index].sink()), content);
                 let since = unfinished_since.filter(|_| !chunk.contains(&b'\n'));
                 unfinished_since =

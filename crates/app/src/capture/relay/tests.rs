@@ -1,4 +1,4 @@
-use hound_redact::{Policy, Redactor, Stream};
+use hound_redact::{Chunk, Policy, Redactor, Stream};
 
 use super::content::Sniffer;
 use super::filter::Filter;
@@ -17,7 +17,7 @@ fn filtered(input: &[u8], reader: Reader, mut length: impl FnMut() -> usize) -> 
     while !rest.is_empty() {
         let chunk = rest.split_off(..length().min(rest.len())).unwrap();
         sniffer.take(chunk);
-        filter.take(chunk, sniffer.content());
+        filter.take(&Chunk::new(chunk), sniffer.content());
     }
     filter.finish();
     let output = filter.take_ready();

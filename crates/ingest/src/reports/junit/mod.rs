@@ -282,7 +282,7 @@ impl Junit {
             if case.suite.is_empty() || (case.suite == "test" && tag.parent == "testsuite") {
                 case.suite.clone_from(&suite.name);
             }
-            if case.file.is_empty() {
+            if case.file.is_empty() && !suite.file.is_empty() {
                 case.file.clone_from(&suite.file);
             }
         }

@@ -85,7 +85,7 @@ impl Open {
     }
 
     /// Starts an element, and ends it too if it `is_empty`.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, tag: Tag, is_empty: bool, reader: &mut dyn XmlReader, out: &mut Collector) {
         let (name, parent) = (tag.name, self.innermost());
         let wanted = reader.open(&Tag { parent, ..tag }, out);

@@ -32,8 +32,11 @@ pub fn start_tag<'a>(text: &'a str, attributes: &mut Attributes<'a>) -> Option<U
             _ => return None,
         }
         let equals = name_end(bytes, at + 1)?;
-        let &[b'=', quote @ (b'"' | b'\'')] = bytes.get(equals..equals + 2)? else { return None };
-        let (end, is_plain) = value_end(bytes, equals + 2, quote)?;
+        let (end, is_plain) = match bytes.get(equals..equals + 2)? {
+            b"=\"" => value_end(bytes, equals + 2, b'"')?,
+            b"='" => value_end(bytes, equals + 2, b'\'')?,
+            _ => return None,
+        };
         let is_plain = is_plain && bytes[equals + 2] != b' ' && bytes[end - 1] != b' ';
         *attribute = (text.get(at + 1..equals)?, Value { escaped: text.get(equals + 2..end)?, is_plain });
         at = end + 1;
