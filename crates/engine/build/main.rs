@@ -19,6 +19,9 @@ use assembler::Assembler;
 mod assembler;
 #[path = "../src/rules/bytecode.rs"]
 mod bytecode;
+#[path = "../src/rules/packed.rs"]
+#[expect(dead_code, reason = "only the library unpacks")]
+mod packed;
 #[path = "../src/rules/place.rs"]
 #[expect(dead_code, reason = "the index captures no paths")]
 mod place;
@@ -57,8 +60,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut index = String::from("&[\n");
     for (spec, json) in &rules {
         let trigger = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
-        // Each string of its own would need a pointer, which the loader sets at every start.
-        let [literals, seconds] = [trigger.literals, trigger.seconds].map(|it| it.join(&trigger::SEPARATOR));
+        let [literals, seconds] = [trigger.literals, trigger.seconds].map(|it| packed::pack(&it));
         let (literals, seconds) = (literals.escape_ascii(), seconds.escape_ascii());
         let (id, leads, landmark) = (&spec.id, trigger.leads, spec.is_landmark());
         writeln!(

@@ -4,6 +4,7 @@ mod alarms;
 mod bytecode;
 mod interpreter;
 mod load;
+mod packed;
 pub mod pattern;
 mod place;
 mod prefilter;
@@ -22,13 +23,14 @@ pub use prefilter::Scratch;
 pub use rule::{Field, Matched, Rule, Subject, captured};
 pub use spec::{Event, Item, Printer, Role, Shape, Strength};
 
-use prefilter::{Prefilter, split};
+use packed::unpack;
+use prefilter::Prefilter;
 
 /// What the build script worked out about a rule in `rules/`.
 struct BuiltIn {
     id: &'static str,
     json: &'static str,
-    /// Both with `trigger::SEPARATOR` between them.
+    /// Both are [`packed`].
     literals: &'static [u8],
     seconds: &'static [u8],
     leads: trigger::Leads,
@@ -148,7 +150,7 @@ impl RuleSet {
     #[cfg(test)]
     pub fn without_prefilter(self) -> Self {
         let mut everything = Prefilter::default();
-        (0..self.entries.len()).for_each(|rule| everything.add(rule, [b""; 0], b"".into(), [u64::MAX; 4]));
+        (0..self.entries.len()).for_each(|rule| everything.add(rule, unpack(b""), b"".into(), [u64::MAX; 4]));
         Self { prefilter: everything.into(), ..self }
     }
 
@@ -209,25 +211,19 @@ impl RuleSet {
         for (index, entry) in self.entries.iter().enumerate() {
             match entry {
                 Entry::BuiltIn(rule, _) if !landmarks_only => {
-                    filter.add(index, split(rule.literals), rule.seconds.into(), rule.leads)
+                    filter.add(index, unpack(rule.literals), rule.seconds.into(), rule.leads)
                 }
                 Entry::BuiltIn(rule, _) if rule.landmark => {
                     // Shorter literals are everywhere, and need a look at every byte.
-                    let rare: Vec<_> = split(rule.literals)
-                        .filter(|literal| literal.len() > prefilter::LONGEST_SHORT)
+                    let rare: Vec<_> = unpack(rule.literals)
+                        .filter(|literal| literal.bytes.len() > prefilter::LONGEST_SHORT)
                         .collect();
                     if !rare.is_empty() {
-                        filter.add(index, rare, rule.seconds.into(), rule.leads);
+                        filter.add(index, rare.into_iter(), rule.seconds.into(), rule.leads);
                     }
                 }
                 Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {
-                    let trigger = trigger::of(&rule.pattern).expect("loading compiled the pattern");
-                    filter.add(
-                        index,
-                        trigger.literals,
-                        trigger.seconds.join(&trigger::SEPARATOR).into(),
-                        trigger.leads,
-                    );
+                    filter.add_own(index, trigger::of(&rule.pattern).expect("loading compiled the pattern"));
                 }
                 _ => {}
             }

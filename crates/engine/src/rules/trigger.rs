@@ -17,9 +17,6 @@ pub const fn fold(byte: u8) -> u8 {
     if byte.is_ascii_digit() { b'0' } else { byte.to_ascii_lowercase() }
 }
 
-/// No folded literal holds it.
-pub const SEPARATOR: u8 = b'X';
-
 /// A bit for each byte.
 pub type Leads = [u64; 4];
 const ANY: Leads = [u64::MAX; 4];

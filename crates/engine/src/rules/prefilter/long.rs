@@ -6,12 +6,14 @@
 
 use std::ops::Range;
 
+use crate::rules::packed::{self, STRETCHES};
+
 const HASH_BITS: u32 = 17;
 const BUCKETS: usize = 1 << 14;
 /// How many bytes must follow a line, so that as many can be read at once anywhere in it.
 pub const PADDING: usize = 16;
 
-/// Literals of at least `width + stride - 1` bytes can be found by looking at every `stride`th piece.
+/// A stretch of `width + stride - 1` bytes can be found by looking at every `stride`th piece.
 #[derive(Clone, Copy)]
 struct Lane {
     width: usize,
@@ -19,12 +21,16 @@ struct Lane {
 }
 
 impl Lane {
+    const fn new(span: usize, stride: usize) -> Self {
+        Self { width: span + 1 - stride, stride }
+    }
+
     const fn span(self) -> usize {
         self.width + self.stride - 1
     }
 }
 
-const LANES: [Lane; 2] = [Lane { width: 6, stride: 4 }, Lane { width: 4, stride: 2 }];
+const LANES: [Lane; 2] = [Lane::new(STRETCHES[0], 4), Lane::new(STRETCHES[1], 2)];
 
 /// The rarest part of a literal. Hundreds of them hold "error: ", and one comparison should dismiss them all.
 struct Stretch {
@@ -37,9 +43,8 @@ struct Stretch {
 struct Piece {
     /// The start of its stretch.
     word: u64,
-    stretch: u32,
-    /// How far into the stretch it starts.
-    shift: u8,
+    /// The index of that stretch, times four, plus how far into it the piece starts.
+    place: u32,
     /// In the same bucket.
     next: u32,
 }
@@ -49,7 +54,7 @@ struct Literal {
     /// Its first and its last byte, which dismiss most lines.
     ends: [u8; 2],
     /// Where its stretch starts.
-    offset: u16,
+    offset: u8,
     rule: u32,
     /// With the same stretch.
     next: u32,
@@ -79,19 +84,17 @@ impl Default for Long {
 }
 
 impl Long {
-    /// `literal` is folded, and too long for [`super::short`].
-    pub fn add(&mut self, literal: &[u8], rule: usize) {
-        let lane = usize::from(literal.len() < LANES[0].span());
-        let (start, offset) =
-            (self.text.len(), rarest(&literal[..literal.len().min(256)], LANES[lane].span()));
+    /// The literal is too long for [`super::short`].
+    pub fn add(&mut self, packed::Literal { bytes: literal, stretch: offset }: packed::Literal, rule: usize) {
+        let (start, lane) = (self.text.len(), usize::from(literal.len() < LANES[0].span()));
         self.text.extend_from_slice(literal);
         let mut stretch = [0; PADDING];
-        stretch[..LANES[lane].span()].copy_from_slice(&literal[offset..][..LANES[lane].span()]);
+        stretch[..LANES[lane].span()].copy_from_slice(&literal[offset.into()..][..LANES[lane].span()]);
         let stretch = self.stretch(&stretch, lane);
         let next = std::mem::replace(&mut self.stretches[stretch].literal, self.literals.len() as u32 + 1);
         let bytes = start as u32..self.text.len() as u32;
         let ends = [literal[0], literal[literal.len() - 1]];
-        self.literals.push(Literal { bytes, ends, offset: offset as u16, rule: rule as u32, next });
+        self.literals.push(Literal { bytes, ends, offset, rule: rule as u32, next });
     }
 
     /// The index of the stretch, which is added unless it is there.
@@ -99,15 +102,15 @@ impl Long {
         let Lane { width, stride } = LANES[lane];
         let (word, ninth) = (word_at(bytes, 0, 8), (lane == 0).then_some(bytes[8]));
         let is_it =
-            |piece: &&Piece| piece.word == word && self.stretches[piece.stretch as usize].ninth == ninth;
+            |piece: &&Piece| piece.word == word && self.stretches[piece.place as usize / 4].ninth == ninth;
         if let Some(piece) = self.pieces_of(hash(word_at(bytes, 0, width))).find(is_it) {
-            return piece.stretch as usize;
+            return piece.place as usize / 4;
         }
         for shift in 0..stride {
             let hash = hash(word_at(bytes, shift, width));
             self.known[lane][hash / 64] |= 1 << (hash % 64);
             let next = std::mem::replace(&mut self.buckets[hash % BUCKETS], self.pieces.len() as u32 + 1);
-            self.pieces.push(Piece { word, stretch: self.stretches.len() as u32, shift: shift as u8, next });
+            self.pieces.push(Piece { word, place: (4 * self.stretches.len() + shift) as u32, next });
         }
         self.stretches.push(Stretch { ninth, literal: 0 });
         self.stretches.len() - 1
@@ -138,9 +141,11 @@ impl Long {
     fn confirm(&self, hash: usize, lane: Lane, line: &[u8], at: usize, found: &mut impl FnMut(usize)) {
         for piece in self.pieces_of(hash) {
             let fits = |&start: &usize| word_at(line, start, lane.span()) == piece.word;
-            let Some(start) = at.checked_sub(piece.shift.into()).filter(fits) else { continue };
+            let Some(start) = at.checked_sub(piece.place as usize % 4).filter(fits) else { continue };
             for literal in
-                chain(&self.literals, self.stretches[piece.stretch as usize].literal, |literal| literal.next)
+                chain(&self.literals, self.stretches[piece.place as usize / 4].literal, |literal| {
+                    literal.next
+                })
             {
                 let Range { start: first, end } = literal.bytes;
                 let there = start
@@ -170,35 +175,4 @@ fn word_at(text: &[u8], at: usize, width: usize) -> u64 {
 #[inline]
 fn hash(word: u64) -> usize {
     (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - HASH_BITS)) as usize
-}
-
-/// Where the stretch of `length` bytes starts that logs are least likely to hold.
-fn rarest(literal: &[u8], length: usize) -> usize {
-    let mut sum: u32 = literal[..length].iter().map(|&byte| commonness(byte)).sum();
-    let mut best = (sum, 0);
-    for (start, (&leaves, &enters)) in literal.iter().zip(&literal[length..]).enumerate() {
-        sum = sum + commonness(enters) - commonness(leaves);
-        best = best.min((sum, start + 1));
-    }
-    best.1
-}
-
-fn commonness(byte: u8) -> u32 {
-    // A table, since a `match` on letters is mispredicted at every other one.
-    static TABLE: [u8; 256] = {
-        let (mut table, mut byte) = ([0; 256], 0);
-        while byte < table.len() {
-            table[byte] = match byte as u8 {
-                b'0' => 9,
-                b'e' | b't' | b's' | b'/' | b'.' | b'-' | b':' => 7,
-                b'a' | b'i' | b'n' | b'o' | b'r' | b'c' | b'l' => 6,
-                b' ' | b'd' | b'p' | b'm' | b'u' | b'g' | b'_' => 5,
-                b'b' | b'f' | b'h' | b'k' | b'v' | b'w' | b'y' => 3,
-                _ => 2,
-            };
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)].into()
 }

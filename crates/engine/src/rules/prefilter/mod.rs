@@ -7,8 +7,9 @@ use std::borrow::Cow;
 
 use hound_util::simd::{self, Bytes, equal, within};
 
+use super::packed::{Literal, pack, unpack};
 use super::rule::Subject;
-use super::trigger::{Leads, SEPARATOR};
+use super::trigger::{Leads, Trigger};
 use long::Long;
 pub use short::LONGEST as LONGEST_SHORT;
 use short::Short;
@@ -32,28 +33,32 @@ pub struct Scratch {
 }
 
 impl Prefilter {
-    /// Rules are added in ascending order, with their folded literals, and their second ones as for [`split`].
-    pub fn add(
+    /// Rules are added in ascending order. `seconds` are [packed](super::packed).
+    pub fn add<'a>(
         &mut self,
         rule: usize,
-        literals: impl IntoIterator<Item: AsRef<[u8]>>,
+        literals: impl Iterator<Item = Literal<'a>>,
         seconds: Cow<'static, [u8]>,
         leads: Leads,
     ) {
         self.seconds.resize(rule + 1, seconds);
         self.leads.resize(rule + 1, leads);
-        let mut literals = literals.into_iter().peekable();
+        let mut literals = literals.peekable();
         if literals.peek().is_none() {
             self.always.push(rule);
         }
         for literal in literals {
-            match literal.as_ref() {
-                literal if literal.len() <= short::LONGEST => {
-                    self.short.get_or_insert_default().add(literal, rule)
-                }
-                literal => self.long.add(literal, rule),
+            if literal.bytes.len() <= short::LONGEST {
+                self.short.get_or_insert_default().add(literal.bytes, rule);
+            } else {
+                self.long.add(literal, rule);
             }
         }
+    }
+
+    /// For a rule that the build script has not seen.
+    pub fn add_own(&mut self, rule: usize, Trigger { literals, seconds, leads }: Trigger) {
+        self.add(rule, unpack(&pack(&literals)), pack(&seconds).into(), leads);
     }
 
     /// The rules that may match `line`, in ascending order.
@@ -81,7 +86,7 @@ impl Prefilter {
         let folded = fold(text, folded);
         self.long.search(folded, &mut found);
         rules.retain(|&rule| {
-            self.seconds[rule].is_empty() || split(&self.seconds[rule]).any(|it| holds(folded, it))
+            self.seconds[rule].is_empty() || unpack(&self.seconds[rule]).any(|it| holds(folded, it.bytes))
         });
         rules.sort_unstable();
         rules
@@ -92,11 +97,6 @@ impl Prefilter {
         let is_lead = |&byte: &u8| self.leads[rule][usize::from(byte / 64)] >> (byte % 64) & 1 != 0;
         line.body.first().is_some_and(is_lead) || line.whole.first().is_some_and(is_lead)
     }
-}
-
-/// The literals that the build script has joined.
-pub fn split(literals: &[u8]) -> impl Iterator<Item = &[u8]> {
-    literals.split(|&byte| byte == SEPARATOR).filter(|literal| !literal.is_empty())
 }
 
 /// Unlike `memmem`, this has nothing to prepare, which on one line takes longer than the search.
@@ -134,8 +134,7 @@ mod tests {
     fn finds_literals_of_every_length_at_every_offset() {
         let mut filter = Prefilter::default();
         for (rule, pattern) in ["no space left", r":\d", "space", r"\w+", "^left"].into_iter().enumerate() {
-            let trigger = trigger::of(pattern).unwrap();
-            filter.add(rule, &trigger.literals, trigger.seconds.join(&SEPARATOR).into(), trigger.leads);
+            filter.add_own(rule, trigger::of(pattern).unwrap());
         }
         let found = |text: &str| {
             let line = Subject { whole: text.as_bytes(), body: text.as_bytes() };

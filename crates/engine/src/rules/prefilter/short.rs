@@ -5,8 +5,6 @@
 
 use hound_util::simd::Bytes;
 
-use crate::rules::trigger::fold;
-
 pub const LONGEST: usize = 4;
 const BITS: usize = 128;
 
@@ -24,6 +22,7 @@ impl Default for Short {
 }
 
 impl Short {
+    /// `literal` is folded.
     pub fn add(&mut self, literal: &[u8], rule: usize) {
         if let Some(known) = self.literals.iter().position(|known| known == literal) {
             return self.rules[known % BITS].push(rule);
@@ -32,11 +31,12 @@ impl Short {
         self.literals.push(literal.to_owned());
         self.rules[bit].push(rule);
         let mask = Bytes::from_array((1_u128 << bit).to_le_bytes());
-        for (byte, places) in (0..=u8::MAX).zip(self.fits.iter_mut()) {
-            for (place, fits) in places.iter_mut().enumerate() {
-                if literal.get(place).is_none_or(|&wanted| wanted == fold(byte)) {
-                    *fits |= mask;
-                }
+        for (place, wanted) in (0..LONGEST).map(|place| (place, literal.get(place))) {
+            let mut fit = |byte: u8| self.fits[usize::from(byte)][place] |= mask;
+            match wanted {
+                None => (0..=u8::MAX).for_each(fit),
+                Some(b'0') => (b'0'..=b'9').for_each(fit),
+                Some(&byte) => [byte, byte.to_ascii_uppercase()].into_iter().for_each(&mut fit),
             }
         }
     }

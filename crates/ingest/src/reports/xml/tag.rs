@@ -39,7 +39,7 @@ impl Value<'_> {
 
     pub fn text(&self) -> String {
         if !self.escaped.contains('&') {
-            return text::bounded(&self.escaped);
+            return text::bounded(self.escaped);
         }
         let mut decoded = Bounded::default();
         unescape(self.escaped.as_bytes(), &mut decoded);
@@ -47,7 +47,7 @@ impl Value<'_> {
     }
 
     pub fn number(&self) -> Option<f64> {
-        text::decimal(&self.escaped)
+        text::decimal(self.escaped)
     }
 
     pub fn seconds(&self) -> Option<Duration> {
