@@ -42,8 +42,8 @@ pub struct Runs {
 
 impl Engine {
     /// Reads `text` to its end, and diagnoses it. It is taken for UTF-8, and may be anything.
-    pub fn read_log(&self, log: Log, text: impl Read) -> io::Result<(Reading, Outline)> {
-        let mut scan = scan::scan(text, &self.rules, log.baseline)?;
+    pub fn read_log(&self, log: Log, mut text: impl Read) -> io::Result<(Reading, Outline)> {
+        let mut scan = scan::scan(&mut text, &self.rules, log.baseline)?;
         let runner = scan.runner.map(|runner| runner.name);
         log.exit.inspect(|exit| scan.conclude(exit));
         debug!(log = log.name, runner, steps = scan.steps.len(), is_cut = scan.is_cut, "scanned");

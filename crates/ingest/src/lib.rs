@@ -13,6 +13,7 @@
 //! ```
 
 mod archive;
+pub mod controls;
 mod discover;
 mod github;
 mod input;

@@ -32,7 +32,7 @@ pub fn within(bytes: Bytes, first: u8, last: u8) -> Bytes {
 #[inline(always)]
 pub fn load(text: &[u8], at: usize) -> Bytes {
     let rest = text.get(at..).unwrap_or_default();
-    Bytes::from_array(rest.first_chunk().map_or_else(|| padded(rest), |bytes| *bytes))
+    Bytes::from_array(if let Some(bytes) = rest.first_chunk() { *bytes } else { padded(rest) })
 }
 
 #[cold]
@@ -46,7 +46,7 @@ fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
 #[inline(always)]
 pub fn window(text: &[u8], at: usize) -> [u8; 64] {
     let rest = text.get(at..).unwrap_or_default();
-    rest.first_chunk().map_or_else(|| padded(rest), |bytes| *bytes)
+    if let Some(bytes) = rest.first_chunk() { *bytes } else { padded(rest) }
 }
 
 /// A bit for each byte that passes `test`.

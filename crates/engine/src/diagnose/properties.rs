@@ -12,7 +12,11 @@ use crate::rules::RuleSet;
 use crate::scan::scan;
 
 fn diagnose(log: &[u8], rules: &RuleSet) -> Diagnosis {
-    super::diagnose(&scan(log, rules, None).unwrap(), "job.log", &mut Redactor::new(&Policy::standard()))
+    super::diagnose(
+        &scan(&mut { log }, rules, None).unwrap(),
+        "job.log",
+        &mut Redactor::new(&Policy::standard()),
+    )
 }
 
 fn fixtures() -> Vec<Vec<u8>> {
@@ -38,7 +42,7 @@ fn the_list_of_tested_rules_is_that_of_the_fixtures() {
     const LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../rules/tested.txt");
     let (rules, mut ids) = (RuleSet::built_in(), std::collections::BTreeSet::new());
     for log in fixtures() {
-        for block in scan(&log[..], &rules, None).unwrap().steps.iter().flat_map(|step| step.blocks()) {
+        for block in scan(&mut &log[..], &rules, None).unwrap().steps.iter().flat_map(|step| step.blocks()) {
             ids.extend(
                 [block.rule, block.detail, block.condition]
                     .into_iter()
@@ -82,7 +86,7 @@ fn prefixes_and_a_passing_sibling_leave_the_answer_as_it_was() {
     // Nothing shows that the start of a few lines is a prefix, and a runner's marks are never behind one.
     let is_fit = |lines: &Vec<String>| {
         lines.iter().filter(|line| !line.is_empty()).count() >= 8
-            && scan(lines.join("\n").as_bytes(), &rules, None).unwrap().runner.is_none()
+            && scan(&mut lines.join("\n").as_bytes(), &rules, None).unwrap().runner.is_none()
     };
     let logs: Vec<_> = fixtures().iter().map(&mut lines_of).filter(is_fit).collect();
     let config =
@@ -105,7 +109,7 @@ fn prefixes_and_a_passing_sibling_leave_the_answer_as_it_was() {
 }
 
 fn is_a_pass(log: &[u8], rules: &RuleSet) -> bool {
-    let scan = scan(log, rules, None).unwrap();
+    let scan = scan(&mut { log }, rules, None).unwrap();
     let standing = super::outcome::RunEvidence::of(&scan);
     !standing.failed && standing.completion() == Completion::Finished
 }

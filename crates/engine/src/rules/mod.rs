@@ -199,10 +199,13 @@ impl RuleSet {
         self.has_own || alarms::rings(&line[..line.len().min(2 * LANDMARK_BYTES)])
     }
 
-    /// The landmarks that `line` may match, with or without any of its first `prefix` bytes.
-    pub fn landmarks<'s>(&self, line: &[u8], prefix: usize, scratch: &'s mut Scratch) -> Landmarks<'_, 's> {
+    /// The landmarks that may match one of a line's `readings`: the line, and then its ends behind each prefix.
+    pub fn landmarks<'s>(&self, readings: &[Subject], scratch: &'s mut Scratch) -> Landmarks<'_, 's> {
         let filter = self.landmarks.get_or_init(|| self.prefilter(true));
-        let candidates = filter.search(&line[..line.len().min(prefix + LANDMARK_BYTES)], |_| true, scratch);
+        let (line, innermost) = (readings[0].whole, readings[readings.len() - 1].whole);
+        let start = &line[..line.len() - innermost.len().saturating_sub(LANDMARK_BYTES)];
+        let may_lead = |rule| readings.iter().any(|&reading| filter.may_lead(rule, reading));
+        let candidates = filter.search(start, may_lead, scratch);
         Landmarks { entries: &self.entries, filter, candidates }
     }
 

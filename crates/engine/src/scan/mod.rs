@@ -67,7 +67,13 @@ pub struct Scan<'r> {
 }
 
 /// Reads a log to its end. It is taken for UTF-8, and may be anything.
-pub fn scan<'r>(reader: impl Read, rules: &'r RuleSet, baseline: Option<&Baseline>) -> io::Result<Scan<'r>> {
+///
+/// Generic code would be compiled in its caller's crate, and those are optimised for size.
+pub fn scan<'r>(
+    reader: &mut dyn Read,
+    rules: &'r RuleSet,
+    baseline: Option<&Baseline>,
+) -> io::Result<Scan<'r>> {
     std::thread::scope(|threads| {
         let mut scanner = Scanner::new(StepReader::new(rules, threads), baseline);
         let (mut cleaner, mut tracker) = (Cleaner::default(), SecretTracker::default());

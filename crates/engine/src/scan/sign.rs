@@ -188,7 +188,7 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
     pub fn landmark(&self, index: usize) -> Option<&'r Rule> {
         let row = &self.rows[index];
         self.rules
-            .landmarks(row.text, 0, &mut self.scratch.borrow_mut())
+            .landmarks(&[row.subject()], &mut self.scratch.borrow_mut())
             .find(row.subject(), || self.below(index))
     }
 

@@ -47,14 +47,13 @@ pub fn hits(page: &Page, rules: &RuleSet) -> Vec<Hit> {
     let (mut hits, mut scratch) = (Vec::new(), Scratch::default());
     let (mut readings, mut readings_below) = (Vec::new(), Vec::new());
     for index in page.alarms(rules).iter().map(|&number| page.index_of(number)) {
-        let line = page.line(index);
-        readings.splice(.., nesting::readings(line));
+        readings.splice(.., nesting::readings(page.line(index)).map(|text| Row::new(text).subject()));
         let below = page.lines_in(index + 1..page.len()).find(|line| !line.is_empty());
         readings_below.splice(.., below.into_iter().flat_map(nesting::readings).take(readings.len()));
         let below = |depth| Some(Row::new(readings_below.get(depth).or(readings_below.last())?));
-        let landmarks = rules.landmarks(line, line.len() - readings[readings.len() - 1].len(), &mut scratch);
-        for (depth, text) in readings.iter().enumerate() {
-            let row = page.row(index, text);
+        let landmarks = rules.landmarks(&readings, &mut scratch);
+        for (depth, reading) in readings.iter().enumerate() {
+            let row = page.row(index, reading.whole);
             let role =
                 landmarks.find(row.subject(), || below(depth).map(|row| row.subject())).map(|rule| rule.role);
             let is_trace = role.is_none() && row.emphasis != Emphasis::Flagged;

@@ -4,8 +4,9 @@
 //! may hold a stray NUL or a dumped blob. So a stream counts as binary only on good evidence, and the lines
 //! of any other are judged one by one.
 
+pub use hound_ingest::controls::has_controls;
+use hound_ingest::controls::is_control;
 use hound_ingest::{binary_format, is_compressed};
-use hound_util::simd::{self, within};
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
@@ -76,19 +77,6 @@ fn by_head(head: &[u8]) -> Option<Content> {
 
 pub fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split_inclusive(|&byte| byte == b'\n')
-}
-
-/// Those that no text for a terminal uses. The bell, backspace, escape and shifts of character set are in use.
-const CONTROLS: [(u8, u8); 3] = [(0, 6), (0x10, 0x1a), (0x1c, 0x1f)];
-
-fn is_control(byte: u8) -> bool {
-    CONTROLS.iter().any(|&(first, last)| (first..=last).contains(&byte))
-}
-
-pub fn has_controls(text: &[u8]) -> bool {
-    let [a, b, c] = CONTROLS;
-    let is_control = |bytes| within(bytes, a.0, a.1) | within(bytes, b.0, b.1) | within(bytes, c.0, c.1);
-    simd::position(text, is_control).is_some()
 }
 
 /// It has a NUL, as the output of `find -print0` does, or it is noise.
