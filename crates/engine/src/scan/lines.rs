@@ -1,12 +1,14 @@
 //! Splits a stream into lines, in bounded memory.
 
 use std::io::{self, Read};
+use std::mem::take;
 
 use hound_redact::SecretTracker;
 use hound_util::marks::Marks;
+use hound_util::simd;
 
 use super::chunks::for_each_chunk;
-use super::transport::next_control;
+use super::transport::are_special;
 
 /// Of a longer line, the start and the end are kept: a redrawn progress line ends with what counts.
 pub const MAX_LINE: usize = 64 * 1024;
@@ -31,11 +33,19 @@ pub fn for_each_line(reader: impl Read, mut each: impl FnMut(&[u8]) + Send) -> i
 
 pub fn for_each_hinted_line(reader: impl Read, each: impl FnMut(&[u8], Hints) + Send) -> io::Result<u64> {
     let ends = |chunk: &[u8]| {
-        let (mut marks, mut controls) =
-            (Marks::new(chunk, SecretTracker::next_mark), Marks::new(chunk, next_control));
-        let mut ends = Vec::with_capacity(chunk.len() / 64);
-        for end in memchr::memchr_iter(b'\n', chunk) {
-            ends.push((end, Hints { mark: marks.are_before(end), control: controls.are_before(end) }));
+        let (mut marks, mut ends) =
+            (Marks::new(chunk, SecretTracker::next_mark), Vec::with_capacity(chunk.len() / 64));
+        let mut has_control = false;
+        for start in (0..chunk.len()).step_by(64) {
+            for at in
+                simd::bits(simd::bitmask(&simd::window(chunk, start), are_special)).map(|bit| start + bit)
+            {
+                if chunk.get(at) == Some(&b'\n') {
+                    ends.push((at, Hints { mark: marks.are_before(at), control: take(&mut has_control) }));
+                } else {
+                    has_control = true;
+                }
+            }
         }
         ends
     };

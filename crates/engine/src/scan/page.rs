@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::row::{Emphasis, Row};
+use super::search::overlap;
 use super::windows::{self, Hit};
 use crate::rules::{LANDMARK_BYTES, RuleSet};
 
@@ -109,18 +110,27 @@ impl Page {
     /// The numbers of the lines of a full page that are worth a look when it is skimmed, in order.
     pub fn alarms(&self, rules: &RuleSet) -> &[u64] {
         self.alarms.get_or_init(|| {
-            let find = |from: usize| rules.next_alarm(&self.text[from..]).map_or(usize::MAX, |at| from + at);
-            let mut next = find(0);
-            let is_alarming = |&index: &usize| {
-                let (entry, end) = (&self.entries[index], self.end_of(index));
-                let has_word = next < end.min(entry.start as usize + LANDMARK_BYTES)
-                    && rules.is_alarming(self.line(index));
-                if next < end {
-                    next = find(end);
+            // The next page searches the rest.
+            let stop = self
+                .entries
+                .get(overlap(self.len()).end)
+                .map_or(self.text.len(), |entry| entry.start as usize);
+            let flagged = self.entries.iter().filter(|entry| entry.emphasis == Emphasis::Flagged);
+            let (mut numbers, mut from) = (flagged.map(|entry| entry.number).collect::<Vec<_>>(), 0);
+            while let Some(at) =
+                self.text.get(from..stop).and_then(|rest| rules.next_alarm(rest)).map(|at| from + at)
+            {
+                let index = self.entries.partition_point(|entry| entry.start as usize <= at) - 1;
+                if at < self.entries[index].start as usize + LANDMARK_BYTES
+                    && rules.is_alarming(self.line(index))
+                {
+                    numbers.push(self.number(index));
                 }
-                has_word || entry.emphasis == Emphasis::Flagged
-            };
-            (0..self.entries.len()).filter(is_alarming).map(|index| self.number(index)).collect()
+                from = self.end_of(index);
+            }
+            numbers.sort_unstable();
+            numbers.dedup();
+            numbers
         })
     }
 

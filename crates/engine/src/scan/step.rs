@@ -18,7 +18,7 @@ const FEW_LINES: usize = 3;
 const SCRIPT_LINES: usize = 12;
 /// How much output waits for its step's outcome, and how many pages wait for the second thread after that.
 const WAITING_BYTES: usize = 12 << 20;
-const QUEUED_PAGES: usize = 2;
+const QUEUED_PAGES: usize = 5;
 
 /// A step that failed, or that may have.
 #[derive(Debug, Default)]
@@ -171,7 +171,7 @@ impl<'scope, 'r> StepReader<'scope, 'r> {
 
     fn start_searching(&mut self) {
         let ((full, queue), (give_back, searched)) =
-            (mpsc::sync_channel(QUEUED_PAGES), mpsc::sync_channel(1));
+            (mpsc::sync_channel(QUEUED_PAGES), mpsc::sync_channel(QUEUED_PAGES));
         let (waiting, rules) = (std::mem::take(&mut self.waiting), self.rules);
         let thread = self.threads.spawn(move || {
             let mut search = Search::default();

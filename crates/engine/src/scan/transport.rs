@@ -44,7 +44,7 @@ impl Cleaner {
         self.clean_searched(raw, true)
     }
 
-    /// `may_have_control` is false for a line in which [`next_control`] found nothing.
+    /// `may_have_control` is false for a line in which no bytes [`are_special`].
     #[inline]
     pub(super) fn clean_searched<'a>(&'a mut self, raw: &'a [u8], may_have_control: bool) -> Clean<'a> {
         let mut line = Clean::default();
@@ -84,18 +84,13 @@ impl Cleaner {
 
 /// Control characters, and the `^` that may stand for one.
 #[inline(always)]
-fn are_special(bytes: Bytes) -> Bytes {
+pub fn are_special(bytes: Bytes) -> Bytes {
     simd::within(bytes, 0, 0x1f) & !simd::equal(bytes, b'\t') | simd::equal(bytes, b'^')
 }
 
 #[inline]
 fn next_special(text: &[u8]) -> Option<usize> {
     simd::position(text, are_special)
-}
-
-/// The same in many lines, apart from their line feeds.
-pub fn next_control(lines: &[u8]) -> Option<usize> {
-    simd::far_position(lines, |bytes| are_special(bytes) & !simd::equal(bytes, b'\n'))
 }
 
 fn without_bom(text: &[u8]) -> &[u8] {

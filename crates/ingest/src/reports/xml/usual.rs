@@ -16,11 +16,11 @@ pub struct Usual<'a> {
     pub is_empty: bool,
 }
 
-/// None if `text` starts with anything else, or with only a part of the tag.
+/// `attributes` are those of the tag before, and are overwritten. None if `text` starts with anything else, or with only a part of the tag.
 #[inline]
 pub fn start_tag<'a>(text: &'a str, attributes: &mut Attributes<'a>) -> Option<Usual<'a>> {
     let bytes = text.as_bytes();
-    let mut at = name_end(bytes, 1).filter(|_| bytes[0] == b'<')?;
+    let mut at = name_end(bytes, 1, "testcase".len()).filter(|_| bytes[0] == b'<')?;
     let name = text.get(1..at)?;
     for (count, attribute) in attributes.iter_mut().enumerate() {
         let end = |length: usize| Some(Usual { name, count, length: at + length, is_empty: length > 1 });
@@ -31,7 +31,7 @@ pub fn start_tag<'a>(text: &'a str, attributes: &mut Attributes<'a>) -> Option<U
             [b' ', ..] => {}
             _ => return None,
         }
-        let equals = name_end(bytes, at + 1)?;
+        let equals = name_end(bytes, at + 1, attribute.0.len())?;
         let (end, is_plain) = match bytes.get(equals..equals + 2)? {
             b"=\"" => value_end(bytes, equals + 2, b'"')?,
             b"='" => value_end(bytes, equals + 2, b'\'')?,
@@ -49,12 +49,21 @@ fn block(bytes: &[u8], at: usize) -> Option<Bytes> {
     Some(Bytes::from_array(*bytes.get(at..)?.first_chunk()?))
 }
 
-/// Of a name that has up to sixteen letters and dashes, and starts with a letter.
+/// Of a name that has up to sixteen letters and dashes, and starts with a letter. If it has the `likely` length, the
+/// processor can go on before it has checked that.
 #[inline(always)]
-fn name_end(bytes: &[u8], start: usize) -> Option<usize> {
+fn name_end(bytes: &[u8], start: usize, likely: usize) -> Option<usize> {
     let block = block(bytes, start)?;
     let letters = within(block | Bytes::splat(0x20), b'a', b'z').to_bitmask();
-    (letters & 1 != 0).then(|| start + (letters | equal(block, b'-').to_bitmask()).trailing_ones() as usize)
+    let others = !(letters | equal(block, b'-').to_bitmask());
+    if letters & 1 == 0 {
+        None
+    } else if others & others.wrapping_neg() == 1 << likely {
+        Some(start + likely)
+    } else {
+        std::hint::cold_path();
+        Some(start + others.trailing_zeros() as usize)
+    }
 }
 
 /// Where the closing quote is, and whether only printable ASCII without references stands before it.
