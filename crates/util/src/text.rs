@@ -26,6 +26,19 @@ pub fn is_one_of(word: &[u8], list: &str) -> bool {
     (is_inside || is_at(last)) && !word.contains(&b' ')
 }
 
+/// Whether `line` has `part`, which is not empty, in any case. Unlike `memmem`, this has nothing to prepare, which
+/// on one line takes longer than the search.
+#[inline]
+pub fn holds(line: &[u8], part: &[u8]) -> bool {
+    let has = |start, at: usize| equal(load(line, start + at) | Bytes::splat(0x20), part[at] | 0x20);
+    let is_at = |start: usize| line[start..start + part.len()].eq_ignore_ascii_case(part);
+    simd::any(
+        (line.len() + 1).saturating_sub(part.len()),
+        |start| has(start, 0) & has(start, part.len() - 1),
+        is_at,
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -35,5 +48,13 @@ mod tests {
         let found = |word: &str| is_one_of(word.as_bytes(), "pass password passphrase passcode key");
         assert!(["pass", "PassWord", "passcode", "key"].into_iter().all(found));
         assert!(!["", "word", "passw", "ey", "passcode key", &"k".repeat(60)].into_iter().any(found));
+    }
+
+    #[test]
+    fn a_part_is_found_at_every_offset() {
+        for (before, after) in (0..40).flat_map(|before| [(before, 0), (before, 20)]) {
+            let line = format!("{}SignTool{}", "s".repeat(before), "l".repeat(after));
+            assert!(holds(line.as_bytes(), b"signtool") && !holds(line.as_bytes(), b"signpool"));
+        }
     }
 }

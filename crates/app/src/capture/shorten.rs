@@ -137,8 +137,10 @@ fn copy_wanted(
 ) -> io::Result<()> {
     let (mut for_cause, mut for_others) = (budget / 2, budget / 2);
     let (mut ranges, mut wanted_until) = (wanted.others.iter().peekable(), 0);
-    let (mut line, mut omitting) = (Vec::new(), false);
-    for number in first_number.. {
+    let (mut line, mut omitting, mut next_number) = (Vec::new(), false, first_number);
+    loop {
+        let number = next_number;
+        next_number += 1;
         while let Some(range) = ranges.next_if(|range| *range.start() <= number) {
             wanted_until = wanted_until.max(*range.end());
         }
@@ -159,15 +161,31 @@ fn copy_wanted(
                 continue;
             }
         }
-        middle.skip_until(b'\n')?;
         if !std::mem::replace(&mut omitting, true) {
             out.write_all(OMISSION)?;
         }
-        if wanted_until <= number && ranges.peek().is_none() {
-            break;
+        if wanted_until <= number {
+            let Some(next) = ranges.peek() else { break };
+            next_number = *next.start();
         }
+        skip_lines(&mut middle, next_number - number)?;
     }
     Ok(())
+}
+
+fn skip_lines(text: &mut impl BufRead, mut lines: u64) -> io::Result<()> {
+    // Counting a whole buffer's lines is many times as fast as finding each.
+    const FEW: u64 = 1000;
+    while lines > FEW {
+        let buffer = text.fill_buf()?;
+        let (length, count) = (buffer.len(), memchr::memchr_iter(b'\n', buffer).count() as u64);
+        if length == 0 || count >= lines {
+            break;
+        }
+        text.consume(length);
+        lines -= count;
+    }
+    (0..lines).try_for_each(|_| text.skip_until(b'\n').map(drop))
 }
 
 struct LineCount<W> {

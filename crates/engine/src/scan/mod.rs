@@ -15,6 +15,7 @@ mod nesting;
 mod page;
 mod prefix;
 mod progress;
+mod quoted;
 pub mod range;
 mod row;
 mod runner;

@@ -8,8 +8,8 @@ use std::thread;
 
 use hound_model::Kind;
 
-use super::extent::is_snippet;
 use super::frames::looks_like_frame;
+use super::quoted::{is_numbered_source, may_be_title, titles_tests};
 use super::row::{Emphasis, Level, Row};
 use super::stock_words::{Specificity, specificity};
 use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Scratch, Strength, Subject};
@@ -65,7 +65,7 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
     }
 
     fn meaning(&self, index: usize) -> Meaning<'r> {
-        let row = &self.rows[index];
+        let (row, rest) = (&self.rows[index], &self.rows[index..]);
         if row.is_blank() {
             return Meaning::default();
         }
@@ -74,9 +74,8 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
                 self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
             let is_outcome = |sign: &Sign| matches!(sign.role, Role::Test | Role::Passed | Role::Noise);
             let is_shape = |sign: &Sign| sign.rule.is_none_or(|rule| rule.generic);
-            let is_quoted =
-                |sign: &Sign| self.titles_tests(index) || is_shape(sign) && is_numbered_source(row);
-            let is_title = |rule: &Rule| rule.strength == Strength::Certain && self.may_be_title(index, rule);
+            let is_quoted = |sign: &Sign| titles_tests(rest) || is_shape(sign) && is_numbered_source(row);
+            let is_title = |rule: &Rule| rule.strength == Strength::Certain && may_be_title(rest, rule);
             // A certain condition outranks a failed test and survives a pass, so a title must not be taken for one.
             let reading = Reading { condition: reading.condition.filter(|rule| !is_title(rule)), ..reading };
             let sign = sign(row, reading).filter(|sign| is_outcome(sign) || !is_quoted(sign));
@@ -84,8 +83,7 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
         })
     }
 
-    /// Matches many rows now, with a second thread that starts from their end. A sign depends only on its row and
-    /// those below.
+    /// Matches many rows now, with a second thread that starts from their end.
     pub fn match_ahead(&self, rows: Range<usize>) {
         if rows.len() < MATCHED_ALONE {
             return;
@@ -108,44 +106,6 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             let meanings = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
             meanings.into_iter().for_each(|(index, meaning)| _ = self.signs[index].set(meaning));
         });
-    }
-
-    /// The row names a group in a runner's outline of tests, and so may hold any words:
-    ///
-    /// ```text
-    ///   error handling
-    ///     with a closed socket
-    ///       ✓ retries
-    /// ```
-    fn titles_tests(&self, index: usize) -> bool {
-        let is_result = |row: &Row| {
-            let digits = row.body.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            row.starts_with_any(&["✓ ", "✔ ", "√ ", "✕ ", "○ "])
-                || (digits > 0 && row.body[digits..].starts_with(b") "))
-        };
-        let steps_down = |[outer, inner]: &&[Row; 2]| {
-            outer.indent > 0
-                && outer.indent.is_multiple_of(2)
-                && inner.indent == outer.indent + 2
-                && !outer.body.ends_with(b":")
-        };
-        self.rows[index..].array_windows().take_while(steps_down).any(|[_, inner]| is_result(inner))
-    }
-
-    /// Indented words and nothing else, as RSpec lists an example: `  retries if there is no space left on device`. A
-    /// program that met the `condition` names what it was doing, with a colon or an error's number, or else prints the
-    /// system's message by itself.
-    fn may_be_title(&self, index: usize, condition: &Rule) -> bool {
-        let row = &self.rows[index];
-        let words = memchr::memmem::find(row.body, b" (FAILED - ").map_or(row.body, |at| &row.body[..at]);
-        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b" ,'-".contains(byte);
-        let has_code = words.windows(3).any(|three| three.iter().all(u8::is_ascii_uppercase));
-        let is_bare_message = || {
-            let opens_with_it = condition.matches(Row::new(&row.body[1..]).subject(), || None).is_none();
-            let heads_group = self.rows.get(index + 1).is_some_and(|below| below.indent > row.indent);
-            row.body[0].is_ascii_uppercase() && words == row.body && opens_with_it && !heads_group
-        };
-        row.indent >= 2 && !row.is_tagged() && words.iter().all(is_plain) && !has_code && !is_bare_message()
     }
 
     /// A shape is worth what its line says, and what stands under it.
@@ -259,13 +219,6 @@ fn sign<'r>(row: &Row, reading: Reading<'r>) -> Option<Sign<'r>> {
         _ => {}
     }
     Some(sign)
-}
-
-/// A line of the source that a tool shows around an error: `  12 | throw new Error("No space left on device")`.
-fn is_numbered_source(row: &Row) -> bool {
-    let marked = row.body.strip_prefix(b">").map(<[u8]>::trim_ascii_start);
-    let has_number = marked.unwrap_or(row.body).first().is_some_and(u8::is_ascii_digit);
-    has_number && (row.indent > 0 || marked.is_some()) && is_snippet(row)
 }
 
 /// `WARNING: …`, `npm warn …` or `(node:41) DeprecationWarning: …`, whatever words of failure follow.

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use hound_util::simd::{self, Bytes, equal};
+use hound_util::text::holds;
 
 use super::extent::{Syntax, Value};
 use super::names::{self, Meaning};
@@ -227,14 +227,6 @@ fn follows_command(text: &[u8], at: usize, commands: &str) -> bool {
         found |= may_be_program && is_one_of(program.strip_suffix(b".exe").unwrap_or(program), commands);
     }
     found
-}
-
-/// In any case.
-fn holds(line: &[u8], word: &[u8]) -> bool {
-    let has = |start, at: usize| equal(simd::load(line, start + at) | Bytes::splat(0x20), word[at] | 0x20);
-    let places = (line.len() + 1).saturating_sub(word.len());
-    let is_at = |start: usize| line[start..start + word.len()].eq_ignore_ascii_case(word);
-    simd::any(places, |start| has(start, 0) & has(start, word.len() - 1), is_at)
 }
 
 /// `echo secret | docker login --password-stdin`

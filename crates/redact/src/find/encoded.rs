@@ -165,3 +165,21 @@ fn is_login(content: &[u8]) -> bool {
         && password.iter().any(u8::is_ascii_uppercase)
         && !password.starts_with(b"//")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_run_is_found_whole_wherever_it_starts_and_ends() {
+        for start in 0..70 {
+            for length in (SHORTEST - 1..SHORTEST + 2).chain([64, 65, 127, 128, 200]) {
+                for after in ["", " "] {
+                    let (text, mut runs) = (" ".repeat(start) + &"a".repeat(length) + after, Vec::new());
+                    for_each_long_run(text.as_bytes(), |start, end| runs.push(start..end));
+                    assert_eq!(runs, Vec::from_iter((length >= SHORTEST).then_some(start..start + length)));
+                }
+            }
+        }
+    }
+}

@@ -21,8 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::content::Sniffer;
 use super::filter::Filter;
+use super::lane::Lane;
 use super::outlet::{Outlet, Streams};
-use super::pump::{Lane, Pump};
+use super::pump::Pump;
 use super::{Control, Echo, Relayed};
 use crate::capture::process::Source;
 

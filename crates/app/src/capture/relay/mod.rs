@@ -10,6 +10,7 @@
 
 mod content;
 mod filter;
+mod lane;
 #[cfg(unix)]
 mod late;
 mod outlet;
@@ -32,7 +33,8 @@ use serde::{Deserialize, Serialize};
 pub use self::late::relay_late_output;
 pub use self::outlet::{Outlet, Streams, Target};
 
-use self::pump::{Lane, Pump};
+use self::lane::Lane;
+use self::pump::Pump;
 use self::recorder::Recorder;
 use super::process::Source;
 use super::runner::Event;

@@ -5,7 +5,8 @@ mod short;
 
 use std::borrow::Cow;
 
-use hound_util::simd::{self, Bytes, equal, within};
+use hound_util::simd::{self, Bytes, within};
+use hound_util::text::holds;
 
 use super::packed::{Literal, pack, unpack};
 use super::rule::Subject;
@@ -97,16 +98,6 @@ impl Prefilter {
         let is_lead = |&byte: &u8| self.leads[rule][usize::from(byte / 64)] >> (byte % 64) & 1 != 0;
         line.body.first().is_some_and(is_lead) || line.whole.first().is_some_and(is_lead)
     }
-}
-
-/// Unlike `memmem`, this has nothing to prepare, which on one line takes longer than the search.
-fn holds(line: &[u8], literal: &[u8]) -> bool {
-    let ends = |at| {
-        equal(simd::load(line, at), literal[0])
-            & equal(simd::load(line, at + literal.len() - 1), literal[literal.len() - 1])
-    };
-    let places = (line.len() + 1).saturating_sub(literal.len() + long::PADDING);
-    simd::any(places, ends, |at| line[at..].starts_with(literal))
 }
 
 /// [`super::trigger::fold`] for a whole line, which is also padded.
