@@ -203,9 +203,9 @@ impl RuleSet {
     pub fn landmarks<'s>(&self, readings: &[Subject], scratch: &'s mut Scratch) -> Landmarks<'_, 's> {
         let filter = self.landmarks.get_or_init(|| self.prefilter(true));
         let (line, innermost) = (readings[0].whole, readings[readings.len() - 1].whole);
-        let start = &line[..line.len() - innermost.len().saturating_sub(LANDMARK_BYTES)];
+        let length = line.len() - innermost.len().saturating_sub(LANDMARK_BYTES);
         let may_lead = |rule| readings.iter().any(|&reading| filter.may_lead(rule, reading));
-        let candidates = filter.search(start, may_lead, scratch);
+        let candidates = filter.search(line, length, may_lead, scratch);
         Landmarks { entries: &self.entries, filter, candidates }
     }
 

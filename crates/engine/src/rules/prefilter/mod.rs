@@ -64,17 +64,18 @@ impl Prefilter {
 
     /// The rules that may match `line`, in ascending order.
     pub fn candidates<'s>(&self, line: Subject, scratch: &'s mut Scratch) -> &'s [usize] {
-        self.search(line.whole, |rule| self.may_lead(rule, line), scratch)
+        self.search(line.whole, line.whole.len(), |rule| self.may_lead(rule, line), scratch)
     }
 
-    /// Those that are `wanted` of the rules that have a literal in `text`, or none at all.
+    /// Those that are `wanted` of the rules that have a literal in the first `length` bytes of `line`, or none at all.
     pub fn search<'s>(
         &self,
-        text: &[u8],
+        line: &[u8],
+        length: usize,
         wanted: impl Fn(usize) -> bool,
         scratch: &'s mut Scratch,
     ) -> &'s [usize] {
-        let Scratch { folded, rules } = scratch;
+        let (text, Scratch { folded, rules }) = (&line[..length], scratch);
         rules.clone_from(&self.always);
         let mut found = |rule: usize| {
             if wanted(rule) && !rules.contains(&rule) {
@@ -86,9 +87,12 @@ impl Prefilter {
         }
         let folded = fold(text, folded);
         self.long.search(folded, &mut found);
-        rules.retain(|&rule| {
-            self.seconds[rule].is_empty() || unpack(&self.seconds[rule]).any(|it| holds(folded, it.bytes))
-        });
+        // The rest of the line may have a second literal.
+        if length == line.len() {
+            rules.retain(|&rule| {
+                self.seconds[rule].is_empty() || unpack(&self.seconds[rule]).any(|it| holds(folded, it.bytes))
+            });
+        }
         rules.sort_unstable();
         rules
     }
@@ -120,6 +124,20 @@ fn fold<'a>(line: &[u8], blocks: &'a mut Vec<[u8; 16]>) -> &'a [u8] {
 mod tests {
     use super::*;
     use crate::rules::trigger;
+
+    #[test]
+    fn a_second_literal_is_needed_but_may_stand_past_what_is_searched() {
+        let mut filter = Prefilter::default();
+        filter.add_own(0, trigger::of(r"cannot be loaded.+docs").unwrap());
+        let found = |line: &str, length| {
+            filter.search(line.as_bytes(), length, |_| true, &mut Scratch::default()).len()
+        };
+        assert_eq!(
+            [found("cannot be loaded; see the logs", 30), found("cannot be loaded; see the docs", 30)],
+            [0, 1]
+        );
+        assert_eq!(found("cannot be loaded; see the docs", 20), 1);
+    }
 
     #[test]
     fn finds_literals_of_every_length_at_every_offset() {
