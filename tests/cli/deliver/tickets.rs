@@ -148,6 +148,22 @@ fn duplicates_are_closed_and_a_strangers_marker_counts_for_nothing() {
 }
 
 #[test]
+fn a_sign_in_page_is_not_taken_for_a_closed_duplicate() {
+    for kind in TRACKERS {
+        let desk = Desk::new(kind);
+        desk.send("");
+        let original = desk.filed().remove(0);
+        desk.service.world().tickets.plant(original);
+        desk.service.world().tickets.index();
+        let mut fault = Some((Mishap::Garbage, Stored::Never));
+        desk.service.misbehave(move |request| fault.take_if(|_| request.method != "GET"));
+        desk.send("").assert_fails(3, "the reply from");
+        desk.send("").assert_fails(1, "closed its duplicate");
+        assert!(desk.service.world().tickets.all[4].closed, "{kind:?}");
+    }
+}
+
+#[test]
 fn a_number_from_another_repository_is_not_used() {
     let desk = Desk::new(Kind::GitHub);
     desk.send("");

@@ -12,7 +12,7 @@ use hound_history::store::INCIDENT_PREFIX;
 use hound_model::Report;
 use hound_redact::{Policy, Redacted};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::error::{DeliveryError, Result};
@@ -178,10 +178,7 @@ impl Jira {
         let offered = self.get::<Transitions>(&path)?.transitions;
         let chosen = categories.iter().find_map(|&it| offered.iter().find(|way| category(&way["to"]) == it));
         let taken = match chosen {
-            Some(way) => self
-                .call("POST", &path, Some(&json!({ "transition": { "id": way["id"] } })))
-                .map(drop)
-                .map_err(Into::into),
+            Some(way) => self.change("POST", &path, &json!({ "transition": { "id": way["id"] } })),
             None => Err(DeliveryError::NoTransition { id: ticket.id.clone(), wanted }),
         };
         // Another runner may have got there first, or only the reply was lost.
@@ -191,8 +188,17 @@ impl Jira {
     }
 
     fn edit(&self, ticket: &Ticket, change: &Value) -> Result<()> {
-        self.call("PUT", &format!("/issue/{}", encode(&ticket.id)), Some(change))?;
-        Ok(())
+        self.change("PUT", &format!("/issue/{}", encode(&ticket.id)), change)
+    }
+
+    /// Jira answers a change with nothing. A sign-in page in front of it also has a status of success.
+    fn change(&self, method: &'static str, path: &str, body: &Value) -> Result<()> {
+        let reply = self.call(method, path, Some(body))?;
+        if reply.text().trim().is_empty() {
+            Ok(())
+        } else {
+            self.parse::<IgnoredAny>(&reply).map(drop).map_err(Into::into)
+        }
     }
 }
 
