@@ -219,7 +219,10 @@ impl Walk<'_> {
 
     /// Skips `<!DOCTYPE …>`. Of one with an internal subset, only the start: its parts then come here in turn.
     fn declaration(&mut self) -> Result<(), Stop> {
-        let head = self.input.peek(1024)?;
+        // The input may hold more than was asked for, and how much must not decide anything.
+        const REACH: usize = 1024;
+        let head = self.input.peek(REACH)?;
+        let head = &head[..head.len().min(REACH)];
         let subset = memchr::memchr2(b'[', b'>', head).filter(|&at| head[at] == b'[');
         let end = match subset {
             Some(bracket) => bracket,
@@ -294,5 +297,21 @@ impl Walk<'_> {
         }
         self.input.consume(end + 1);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use crate::reports::{Format, read};
+
+    #[test]
+    fn a_long_declaration_reads_the_same_in_any_pieces() {
+        let text = format!("<testsuite><!DOCTYPE {} \"[</testsuite>", "x".repeat(2000));
+        let (head, rest) = text.as_bytes().split_at(1500);
+        let whole = read(Format::Junit, &mut text.as_bytes(), &mut |_| {});
+        assert!(whole.incomplete.is_some());
+        assert_eq!(whole, read(Format::Junit, &mut head.chain(rest), &mut |_| {}));
     }
 }
