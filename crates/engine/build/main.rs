@@ -60,12 +60,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut index = String::from("&[\n");
     for (spec, json) in &rules {
         let trigger = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
-        let [literals, seconds] = [trigger.literals, trigger.seconds].map(|it| packed::pack(&it));
-        let (literals, seconds) = (literals.escape_ascii(), seconds.escape_ascii());
+        let [literals, second_literals] =
+            [trigger.literals, trigger.second_literals].map(|it| packed::pack(&it));
+        let (literals, second_literals) = (literals.escape_ascii(), second_literals.escape_ascii());
         let (id, leads, landmark) = (&spec.id, trigger.leads, spec.is_landmark());
         writeln!(
             index,
-            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: b\"{literals}\", seconds: b\"{seconds}\", leads: {leads:?}, landmark: {landmark} }},"
+            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: b\"{literals}\", second_literals: b\"{second_literals}\", leads: {leads:?}, landmark: {landmark} }},"
         )?;
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);

@@ -32,7 +32,7 @@ struct BuiltIn {
     json: &'static str,
     /// Both are [`packed`].
     literals: &'static [u8],
-    seconds: &'static [u8],
+    second_literals: &'static [u8],
     leads: trigger::Leads,
     landmark: bool,
 }
@@ -214,7 +214,7 @@ impl RuleSet {
         for (index, entry) in self.entries.iter().enumerate() {
             match entry {
                 Entry::BuiltIn(rule, _) if !landmarks_only => {
-                    filter.add(index, unpack(rule.literals), rule.seconds.into(), rule.leads)
+                    filter.add(index, unpack(rule.literals), rule.second_literals.into(), rule.leads)
                 }
                 Entry::BuiltIn(rule, _) if rule.landmark => {
                     // Shorter literals are everywhere, and need a look at every byte.
@@ -222,7 +222,7 @@ impl RuleSet {
                         .filter(|literal| literal.bytes.len() > prefilter::LONGEST_SHORT)
                         .collect();
                     if !rare.is_empty() {
-                        filter.add(index, rare.into_iter(), rule.seconds.into(), rule.leads);
+                        filter.add(index, rare.into_iter(), rule.second_literals.into(), rule.leads);
                     }
                 }
                 Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {

@@ -6,7 +6,7 @@ use regex_syntax::hir::{Class, Hir, HirKind, Look};
 /// More alternatives than this cost more to search for than their extra length saves.
 const MAX_ALTERNATIVES: usize = 12;
 /// Second literals are searched for one by one.
-const MAX_SECONDS: usize = 6;
+const MAX_SECOND_LITERALS: usize = 6;
 /// Past this length a literal is no rarer.
 const ENOUGH: usize = 14;
 
@@ -24,8 +24,8 @@ const ANY: Leads = [u64::MAX; 4];
 pub struct Trigger {
     /// Folded literals of which every match holds at least one. Empty if the pattern has none.
     pub literals: Literals,
-    /// A few others of which the same is true. Empty if it has none.
-    pub seconds: Literals,
+    /// Another set of which every match holds one, such as `:0` beside `error`. Empty if the pattern has none.
+    pub second_literals: Literals,
     /// The bytes that a matching line can start with.
     pub leads: Leads,
 }
@@ -41,16 +41,18 @@ pub fn of(pattern: &str) -> Result<Trigger, Box<regex_syntax::Error>> {
     literals.dedup();
     let holds = |long: &[u8], short: &[u8]| long.windows(short.len()).any(|part| part == short);
     let is_new = |second: &Vec<u8>| !second.is_empty() && !literals.iter().any(|first| holds(first, second));
-    let mut seconds = best(&hir, &|seconds| seconds.len() <= MAX_SECONDS && seconds.iter().all(is_new));
-    seconds.sort();
-    seconds.dedup();
-    if seconds.len() > MAX_SECONDS {
-        seconds.clear();
+    let mut second_literals = best(&hir, &|second_literals| {
+        second_literals.len() <= MAX_SECOND_LITERALS && second_literals.iter().all(is_new)
+    });
+    second_literals.sort();
+    second_literals.dedup();
+    if second_literals.len() > MAX_SECOND_LITERALS {
+        second_literals.clear();
     }
     let mut leads = [0; 4];
     let anchored = hir.properties().look_set_prefix().contains(Look::Start);
     let leads = if anchored && !add_leads(&hir, &mut leads) { leads } else { ANY };
-    Ok(Trigger { literals, seconds, leads })
+    Ok(Trigger { literals, second_literals, leads })
 }
 
 /// Adds the bytes that a match of `hir` can start with. True if it can also be empty.
@@ -220,9 +222,9 @@ mod tests {
 
     #[test]
     fn a_second_literal_is_no_part_of_the_first() {
-        let seconds = |pattern| super::of(pattern).unwrap().seconds;
-        assert_eq!(seconds(r"^\S+[:(]\d+\W+error"), [b"(0", b":0"]);
-        assert!(seconds(r"error:.+:").is_empty() && seconds(r"panic.*now|fatal").is_empty());
+        let second_literals = |pattern| super::of(pattern).unwrap().second_literals;
+        assert_eq!(second_literals(r"^\S+[:(]\d+\W+error"), [b"(0", b":0"]);
+        assert!(second_literals(r"error:.+:").is_empty() && second_literals(r"panic.*now|fatal").is_empty());
     }
 
     #[test]

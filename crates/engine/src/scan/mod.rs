@@ -69,7 +69,7 @@ pub struct Scan<'r> {
 
 /// Reads a log to its end. It is taken for UTF-8, and may be anything.
 ///
-/// Generic code would be compiled in its caller's crate, and those are optimised for size.
+/// `reader` is not generic, since the scanner would then be compiled in the caller's crate, which is optimised for size.
 pub fn scan<'r>(
     reader: &mut dyn Read,
     rules: &'r RuleSet,

@@ -20,7 +20,7 @@ use wrapped::Wrapped;
 
 /// Apart from wrapped base64, a line without any of these says nothing about later lines.
 static MARKS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    // The order decides which of them share a bucket of the vectorised search. This one has the fewest false alarms.
+    // The order decides which of them share a bucket of the vectorised search. Others took up to two thirds longer.
     let marks = [&blocks::MARKS[..], &pairs::MARKS, &[keys::MARK], &masks::MARKS].concat();
     AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).expect("a few short literals")
 });

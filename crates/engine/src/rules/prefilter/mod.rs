@@ -21,7 +21,7 @@ pub struct Prefilter {
     short: Option<Short>,
     /// By rule.
     leads: Vec<Leads>,
-    seconds: Vec<Cow<'static, [u8]>>,
+    second_literals: Vec<Cow<'static, [u8]>>,
     /// Rules without a literal.
     always: Vec<usize>,
 }
@@ -34,15 +34,15 @@ pub struct Scratch {
 }
 
 impl Prefilter {
-    /// Rules are added in ascending order. `seconds` are [packed](super::packed).
+    /// Rules are added in ascending order. `second_literals` are [packed](super::packed).
     pub fn add<'a>(
         &mut self,
         rule: usize,
         literals: impl Iterator<Item = Literal<'a>>,
-        seconds: Cow<'static, [u8]>,
+        second_literals: Cow<'static, [u8]>,
         leads: Leads,
     ) {
-        self.seconds.resize(rule + 1, seconds);
+        self.second_literals.resize(rule + 1, second_literals);
         self.leads.resize(rule + 1, leads);
         let mut literals = literals.peekable();
         if literals.peek().is_none() {
@@ -58,8 +58,8 @@ impl Prefilter {
     }
 
     /// For a rule that the build script has not seen.
-    pub fn add_own(&mut self, rule: usize, Trigger { literals, seconds, leads }: Trigger) {
-        self.add(rule, unpack(&pack(&literals)), pack(&seconds).into(), leads);
+    pub fn add_own(&mut self, rule: usize, Trigger { literals, second_literals, leads }: Trigger) {
+        self.add(rule, unpack(&pack(&literals)), pack(&second_literals).into(), leads);
     }
 
     /// The rules that may match `line`, in ascending order.
@@ -87,10 +87,11 @@ impl Prefilter {
         }
         let folded = fold(text, folded);
         self.long.search(folded, &mut found);
-        // The rest of the line may have a second literal.
+        // Where only the start was searched, a second literal may stand in the rest.
         if length == line.len() {
             rules.retain(|&rule| {
-                self.seconds[rule].is_empty() || unpack(&self.seconds[rule]).any(|it| holds(folded, it.bytes))
+                self.second_literals[rule].is_empty()
+                    || unpack(&self.second_literals[rule]).any(|it| holds(folded, it.bytes))
             });
         }
         rules.sort_unstable();
