@@ -59,20 +59,23 @@ fn main() -> Result<(), Box<dyn Error>> {
     rules.sort_by_key(|(spec, _)| Reverse(spec.precedence()));
     let mut index = String::from("&[\n");
     for (spec, json) in &rules {
-        let trigger = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
-        let [literals, second_literals] =
-            [trigger.literals, trigger.second_literals].map(|it| packed::pack(&it));
-        let (literals, second_literals) = (literals.escape_ascii(), second_literals.escape_ascii());
-        let (id, leads, landmark) = (&spec.id, trigger.leads, spec.is_landmark());
+        let triggers = trigger::of(&spec.pattern).map_err(|error| format!("rule {}: {error}", spec.id))?;
+        let (id, landmark) = (&spec.id, spec.is_landmark());
+        let triggers = triggers.iter().map(source_of).collect::<Vec<_>>().join(", ");
         writeln!(
             index,
-            "BuiltIn {{ id: {id:?}, json: {json:?}, literals: b\"{literals}\", second_literals: b\"{second_literals}\", leads: {leads:?}, landmark: {landmark} }},"
+            "BuiltIn {{ id: {id:?}, json: {json:?}, triggers: &[{triggers}], landmark: {landmark} }},"
         )?;
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("rules.rs"), index + "]")?;
     fs::write(out.join("patterns.bin"), assembler.table)?;
     Ok(())
+}
+
+fn source_of(trigger::Trigger { literals, second_literals, leads }: &trigger::Trigger) -> String {
+    let [first, second] = [literals, second_literals].map(|it| packed::pack(it).escape_ascii().to_string());
+    format!(r#"PackedTrigger {{ literals: b"{first}", second_literals: b"{second}", leads: {leads:?} }}"#)
 }
 
 /// Each rule of the file, parsed and as the JSON of a `Rule`: its fields in order.

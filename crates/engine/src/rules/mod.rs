@@ -24,24 +24,28 @@ pub use rule::{Field, Matched, Rule, Subject, captured};
 pub use spec::{Event, Item, Printer, Role, Shape, Strength};
 
 use packed::unpack;
-use prefilter::Prefilter;
+use prefilter::{Candidates, Needs, Prefilter};
 
 /// What the build script worked out about a rule in `rules/`.
 struct BuiltIn {
     id: &'static str,
     json: &'static str,
-    /// Both are [`packed`].
+    triggers: &'static [PackedTrigger],
+    landmark: bool,
+}
+
+/// A [`trigger::Trigger`] with its literals [`packed`].
+struct PackedTrigger {
     literals: &'static [u8],
     second_literals: &'static [u8],
     leads: trigger::Leads,
-    landmark: bool,
 }
 
 /// In order of precedence.
 static BUILT_IN: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 
 /// A landmark is looked for this far into a line. The long lines of a huge log are mostly commands and data.
-pub const LANDMARK_BYTES: usize = 200;
+const LANDMARK_BYTES: usize = 200;
 
 /// For the usual set, which has every built-in rule and no other.
 static USUAL_PREFILTER: LazyLock<Prefilter> = LazyLock::new(|| RuleSet::built_in().prefilter(false));
@@ -88,15 +92,14 @@ pub struct Reading<'r> {
 
 pub struct Landmarks<'r, 's> {
     entries: &'r [Entry],
-    filter: &'r Prefilter,
-    candidates: &'s [usize],
+    candidates: Candidates<'s>,
 }
 
 impl<'r> Landmarks<'r, '_> {
     /// The first that matches this reading of the line.
     pub fn find<'a>(&self, line: Subject, next: impl Fn() -> Option<Subject<'a>>) -> Option<&'r Rule> {
-        let candidates = self.candidates.iter().filter(|&&index| self.filter.may_lead(index, line));
-        candidates.map(|&index| self.entries[index].rule()).find(|rule| rule.matches(line, &next).is_some())
+        let mut rules = self.candidates.rules(line).map(|index| self.entries[index].rule());
+        rules.find(|rule| rule.matches(line, &next).is_some())
     }
 }
 
@@ -150,7 +153,9 @@ impl RuleSet {
     #[cfg(test)]
     pub fn without_prefilter(self) -> Self {
         let mut everything = Prefilter::default();
-        (0..self.entries.len()).for_each(|rule| everything.add(rule, unpack(b""), b"".into(), [u64::MAX; 4]));
+        for rule in 0..self.entries.len() {
+            everything.add(unpack(b""), Needs { rule, second_literals: b"".into(), leads: [u64::MAX; 4] });
+        }
         Self { prefilter: everything.into(), ..self }
     }
 
@@ -174,7 +179,7 @@ impl RuleSet {
             None if !self.has_own && self.entries.len() == BUILT_IN.len() => &USUAL_PREFILTER,
             _ => self.prefilter.get_or_init(|| self.prefilter(false)),
         };
-        for &index in prefilter.candidates(line, scratch) {
+        for index in prefilter.search(&[line], line.whole.len(), scratch).rules(line) {
             let rule = self.entries[index].rule();
             if matches!(rule.role, Role::Condition | Role::Progress) {
                 let beside =
@@ -196,33 +201,35 @@ impl RuleSet {
 
     /// Whether a line in which [`Self::next_alarm`] found something is worth a look.
     pub fn is_alarming(&self, line: &[u8]) -> bool {
-        self.has_own || alarms::rings(&line[..line.len().min(2 * LANDMARK_BYTES)])
+        self.has_own || alarms::rings(line, LANDMARK_BYTES)
     }
 
     /// The landmarks that may match one of a line's `readings`: the line, and then its ends behind each prefix.
-    pub fn landmarks<'s>(&self, readings: &[Subject], scratch: &'s mut Scratch) -> Landmarks<'_, 's> {
+    pub fn landmarks<'r: 's, 's>(
+        &'r self,
+        readings: &[Subject],
+        scratch: &'s mut Scratch,
+    ) -> Landmarks<'r, 's> {
         let filter = self.landmarks.get_or_init(|| self.prefilter(true));
         let (line, innermost) = (readings[0].whole, readings[readings.len() - 1].whole);
         let length = line.len() - innermost.len().saturating_sub(LANDMARK_BYTES);
-        let may_lead = |rule| readings.iter().any(|&reading| filter.may_lead(rule, reading));
-        let candidates = filter.search(line, length, may_lead, scratch);
-        Landmarks { entries: &self.entries, filter, candidates }
+        Landmarks { entries: &self.entries, candidates: filter.search(readings, length, scratch) }
     }
 
     fn prefilter(&self, landmarks_only: bool) -> Prefilter {
         let mut filter = Prefilter::default();
+        // Shorter literals are everywhere, and need a look at every byte.
+        let shortest = if landmarks_only { prefilter::LONGEST_SHORT + 1 } else { 0 };
         for (index, entry) in self.entries.iter().enumerate() {
             match entry {
-                Entry::BuiltIn(rule, _) if !landmarks_only => {
-                    filter.add(index, unpack(rule.literals), rule.second_literals.into(), rule.leads)
-                }
-                Entry::BuiltIn(rule, _) if rule.landmark => {
-                    // Shorter literals are everywhere, and need a look at every byte.
-                    let rare: Vec<_> = unpack(rule.literals)
-                        .filter(|literal| literal.bytes.len() > prefilter::LONGEST_SHORT)
-                        .collect();
-                    if !rare.is_empty() {
-                        filter.add(index, rare.into_iter(), rule.second_literals.into(), rule.leads);
+                Entry::BuiltIn(rule, _) if rule.landmark || !landmarks_only => {
+                    for &PackedTrigger { literals, second_literals, leads } in rule.triggers {
+                        let mut literals =
+                            unpack(literals).filter(|it| it.bytes.len() >= shortest).peekable();
+                        if literals.peek().is_some() || !landmarks_only {
+                            let second_literals = second_literals.into();
+                            filter.add(literals, Needs { rule: index, second_literals, leads });
+                        }
                     }
                 }
                 Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {
@@ -250,7 +257,7 @@ mod tests {
             let checks = [
                 (ids.insert(&rule.id), "its id is taken".to_owned()),
                 (
-                    trigger::of(&rule.pattern).is_ok_and(|trigger| !trigger.literals.is_empty()),
+                    trigger::of(&rule.pattern).is_ok_and(|all| all.iter().all(|it| !it.literals.is_empty())),
                     "has no literal, so it would run on every line".to_owned(),
                 ),
                 (!rule.matches.is_empty() && !rule.rejects.is_empty(), "lacks examples".to_owned()),

@@ -21,27 +21,50 @@ pub const fn fold(byte: u8) -> u8 {
 pub type Leads = [u64; 4];
 const ANY: Leads = [u64::MAX; 4];
 
+/// What a line needs for one of a pattern's alternatives to match.
 pub struct Trigger {
-    /// Folded literals of which every match holds at least one. Empty if the pattern has none.
+    /// Folded literals of which every match holds at least one. Empty if there are none.
     pub literals: Literals,
-    /// Another set of which every match holds one, such as `:0` beside `error`. Empty if the pattern has none.
+    /// Another set of which every match holds one, such as `:0` beside `error`. Empty if there is none.
     pub second_literals: Literals,
     /// The bytes that a matching line can start with.
     pub leads: Leads,
 }
 
-pub fn of(pattern: &str) -> Result<Trigger, Box<regex_syntax::Error>> {
+/// A line that matches meets one of these. In `^all passed|, 0 failed`, "passed" then counts only after an `a`.
+pub fn of(pattern: &str) -> Result<Vec<Trigger>, Box<regex_syntax::Error>> {
     let hir =
         ParserBuilder::new().unicode(false).utf8(false).build().parse(&super::place::outline(pattern))?;
-    let mut literals = best(&hir, &|_| true);
+    let branches = match hir.kind() {
+        HirKind::Alternation(branches) => branches,
+        _ => std::slice::from_ref(&hir),
+    };
+    let mut triggers = Vec::<Trigger>::new();
+    for new in branches.iter().map(of_branch) {
+        let is_alike = |old: &&mut Trigger| {
+            (old.literals.is_empty(), &old.second_literals, old.leads)
+                == (new.literals.is_empty(), &new.second_literals, new.leads)
+        };
+        match triggers.iter_mut().find(is_alike) {
+            Some(old) => old.literals.extend(new.literals),
+            None => triggers.push(new),
+        }
+    }
+    for Trigger { literals, .. } in &mut triggers {
+        literals.sort();
+        literals.dedup();
+    }
+    Ok(triggers)
+}
+
+fn of_branch(hir: &Hir) -> Trigger {
+    let mut literals = best(hir, &|_| true);
     if literals.iter().any(|literal| literal.len() < 2) {
         literals.clear();
     }
-    literals.sort();
-    literals.dedup();
     let holds = |long: &[u8], short: &[u8]| long.windows(short.len()).any(|part| part == short);
     let is_new = |second: &Vec<u8>| !second.is_empty() && !literals.iter().any(|first| holds(first, second));
-    let mut second_literals = best(&hir, &|second_literals| {
+    let mut second_literals = best(hir, &|second_literals| {
         second_literals.len() <= MAX_SECOND_LITERALS && second_literals.iter().all(is_new)
     });
     second_literals.sort();
@@ -51,8 +74,8 @@ pub fn of(pattern: &str) -> Result<Trigger, Box<regex_syntax::Error>> {
     }
     let mut leads = [0; 4];
     let anchored = hir.properties().look_set_prefix().contains(Look::Start);
-    let leads = if anchored && !add_leads(&hir, &mut leads) { leads } else { ANY };
-    Ok(Trigger { literals, second_literals, leads })
+    let leads = if anchored && !add_leads(hir, &mut leads) { leads } else { ANY };
+    Trigger { literals, second_literals, leads }
 }
 
 /// Adds the bytes that a match of `hir` can start with. True if it can also be empty.
@@ -194,12 +217,8 @@ fn product(left: &Literals, right: &Literals) -> Option<Literals> {
 #[cfg(test)]
 mod tests {
     fn literals(pattern: &str) -> Vec<String> {
-        super::of(pattern)
-            .unwrap()
-            .literals
-            .into_iter()
-            .map(|bytes| String::from_utf8(bytes).unwrap())
-            .collect()
+        let literals = super::of(pattern).unwrap().into_iter().flat_map(|trigger| trigger.literals);
+        literals.map(|bytes| String::from_utf8(bytes).unwrap()).collect()
     }
 
     #[test]
@@ -216,15 +235,17 @@ mod tests {
 
     #[test]
     fn needs_one_literal_from_every_branch() {
-        assert_eq!(literals(r"panic.*now|fatal"), ["fatal", "panic"]);
-        assert!(literals(r"panic|\w+").is_empty());
+        assert_eq!(literals(r"^(?:panic.*now|fatal)"), ["fatal", "panic"]);
+        assert!(literals(r"^(?:panic|\w+)").is_empty());
     }
 
     #[test]
     fn a_second_literal_is_no_part_of_the_first() {
-        let second_literals = |pattern| super::of(pattern).unwrap().second_literals;
+        let second_literals = |pattern| super::of(pattern).unwrap().remove(0).second_literals;
         assert_eq!(second_literals(r"^\S+[:(]\d+\W+error"), [b"(0", b":0"]);
-        assert!(second_literals(r"error:.+:").is_empty() && second_literals(r"panic.*now|fatal").is_empty());
+        assert!(
+            second_literals(r"error:.+:").is_empty() && second_literals(r"^(?:panic.*now|fatal)").is_empty()
+        );
     }
 
     #[test]

@@ -5,10 +5,12 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use hound_util::marks::Marks;
+
 use super::row::{Emphasis, Row};
 use super::search::overlap;
 use super::windows::{self, Hit};
-use crate::rules::{LANDMARK_BYTES, RuleSet};
+use crate::rules::RuleSet;
 
 const MAX_LINES: usize = 8 * 1024;
 const MAX_BYTES: usize = 2 * 1024 * 1024;
@@ -24,7 +26,7 @@ pub struct Page {
     text: Vec<u8>,
     entries: Vec<Entry>,
     hits: OnceCell<Vec<Hit>>,
-    alarms: OnceCell<Vec<u64>>,
+    alarms: OnceCell<Vec<usize>>,
 }
 
 impl Page {
@@ -92,10 +94,6 @@ impl Page {
         self.entries[index].number
     }
 
-    pub fn index_of(&self, number: u64) -> usize {
-        self.entries.partition_point(|entry| entry.number < number)
-    }
-
     /// `text` is what the line has behind its prefixes.
     pub fn row<'a>(&self, index: usize, text: &'a [u8]) -> Row<'a> {
         let Entry { number, emphasis, .. } = self.entries[index];
@@ -107,31 +105,20 @@ impl Page {
         self.lines().enumerate().map(|(index, text)| self.row(index, text)).collect()
     }
 
-    /// The numbers of the lines of a full page that are worth a look when it is skimmed, in order.
-    pub fn alarms(&self, rules: &RuleSet) -> &[u64] {
-        self.alarms.get_or_init(|| {
+    /// Which of these lines of a full page are worth a look when it is skimmed, in order.
+    pub fn alarms(&self, lines: Range<usize>, rules: &RuleSet) -> &[usize] {
+        let all = self.alarms.get_or_init(|| {
             // The next page searches the rest.
-            let stop = self
-                .entries
-                .get(overlap(self.len()).end)
-                .map_or(self.text.len(), |entry| entry.start as usize);
-            let flagged = self.entries.iter().filter(|entry| entry.emphasis == Emphasis::Flagged);
-            let (mut numbers, mut from) = (flagged.map(|entry| entry.number).collect::<Vec<_>>(), 0);
-            while let Some(at) =
-                self.text.get(from..stop).and_then(|rest| rules.next_alarm(rest)).map(|at| from + at)
-            {
-                let index = self.entries.partition_point(|entry| entry.start as usize <= at) - 1;
-                if at < self.entries[index].start as usize + LANDMARK_BYTES
-                    && rules.is_alarming(self.line(index))
-                {
-                    numbers.push(self.number(index));
-                }
-                from = self.end_of(index);
-            }
-            numbers.sort_unstable();
-            numbers.dedup();
-            numbers
-        })
+            let stop = overlap(self.len()).end;
+            let mut marks = Marks::new(&self.text[..self.end_of(stop - 1)], |text| rules.next_alarm(text));
+            let is_alarm = |&index: &usize| {
+                marks.are_before(self.end_of(index)) && rules.is_alarming(self.line(index))
+                    || self.entries[index].emphasis == Emphasis::Flagged
+            };
+            (0..stop).filter(is_alarm).collect()
+        });
+        let [start, end] = [lines.start, lines.end].map(|line| all.partition_point(|&index| index < line));
+        &all[start..end]
     }
 
     /// Those of them that may be landmarks.

@@ -63,6 +63,7 @@ impl<'scope, 'r, 'b> Scanner<'scope, 'r, 'b> {
         }
     }
 
+    #[inline(always)]
     fn store(&mut self, line: &Clean, mark: Mark) {
         let (text, emphasis) = match mark {
             Mark::Hidden => return,

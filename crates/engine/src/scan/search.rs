@@ -42,15 +42,13 @@ pub fn overlap(rows: usize) -> Range<usize> {
 
 impl<'r> Search<'r> {
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
-        let (root, overlap) = (&self.streams[0], overlap(page.len()));
+        let root = &self.streams[0];
         // The step has more sure failures than are kept, so only its end can add anything.
         if root.stream.omitted > 0 {
             return self.pass_over(page, 0..page.len());
         }
         let may_skip = root.stream.skimmed && !self.has_unusual_prefix;
-        let Some(windows) =
-            may_skip.then(|| windows::of(page, overlap.end, root.wants_traces(), rules)).flatten()
-        else {
+        let Some(windows) = may_skip.then(|| windows::of(page, root.wants_traces(), rules)).flatten() else {
             self.has_unusual_prefix = self.read(page, 0..page.len(), rules);
             return self.prune();
         };
@@ -70,8 +68,9 @@ impl<'r> Search<'r> {
         let (stop, nesting) =
             (page.number(lines.end.min(overlap.end)), Nesting::infer(page.lines_in(lines.clone()), rules));
         let dealt = self.deal(page, lines.start, &nesting, overlap.start);
+        let alarms = || page.alarms(lines.clone(), rules).iter().map(|&index| page.number(index)).collect();
         for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
-            search.read(&MatchedRows::read(rows, rules), stop, || page.alarms(rules));
+            search.read(&MatchedRows::read(rows, rules), stop, alarms);
         }
         nesting.has_unusual_prefix
     }

@@ -1,9 +1,8 @@
 //! What each line signifies by itself: the rules' reading of it, tempered by its level and colour.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::ops::Range;
-use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::OnceLock;
 use std::thread;
 
 use hound_model::Kind;
@@ -16,8 +15,10 @@ use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Scratch, Streng
 
 /// Fewer rows are not worth a thread.
 const MATCHED_ALONE: usize = 96;
-/// How many rows a thread takes at a time.
-const BATCH: usize = 32;
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct Sign<'r> {
@@ -45,14 +46,13 @@ struct Meaning<'r> {
 /// Rows with their signs: what the readers of blocks work on. A row is matched when first asked about.
 pub struct MatchedRows<'a, 'r> {
     pub rows: Vec<Row<'a>>,
-    signs: Vec<OnceCell<Meaning<'r>>>,
+    signs: Vec<OnceLock<Meaning<'r>>>,
     rules: &'r RuleSet,
-    scratch: RefCell<Scratch>,
 }
 
 impl<'a, 'r> MatchedRows<'a, 'r> {
     pub fn read(rows: Vec<Row<'a>>, rules: &'r RuleSet) -> Self {
-        Self { signs: vec![OnceCell::new(); rows.len()], rows, rules, scratch: RefCell::default() }
+        Self { signs: vec![OnceLock::new(); rows.len()], rows, rules }
     }
 
     pub fn sign(&self, index: usize) -> Option<Sign<'r>> {
@@ -70,8 +70,8 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             return Meaning::default();
         }
         *self.signs[index].get_or_init(|| {
-            let reading =
-                self.rules.read(row.subject(), || self.below(index), &mut self.scratch.borrow_mut());
+            let reading = SCRATCH
+                .with_borrow_mut(|scratch| self.rules.read(row.subject(), || self.below(index), scratch));
             let is_outcome = |sign: &Sign| matches!(sign.role, Role::Test | Role::Passed | Role::Noise);
             let is_shape = |sign: &Sign| sign.rule.is_none_or(|rule| rule.generic);
             let is_quoted = |sign: &Sign| titles_tests(rest) || is_shape(sign) && is_numbered_source(row);
@@ -83,29 +83,18 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
         })
     }
 
-    /// Matches many rows now, with a second thread that starts from their end.
-    pub fn match_ahead(&self, rows: Range<usize>) {
+    /// Does `work`, which goes through `rows` from their start, while a second thread matches them from their end.
+    pub fn helped<T>(&self, rows: Range<usize>, work: impl FnOnce() -> T) -> T {
         if rows.len() < MATCHED_ALONE {
-            return;
+            return work();
         }
-        let (all, rules, taken) = (&self.rows, self.rules, AtomicUsize::new(0));
-        let batches = || rows.clone().step_by(BATCH).map(|start| start..rows.end.min(start + BATCH));
-        let is_free = |_: &Range<usize>| taken.fetch_add(BATCH, Ordering::Relaxed) < rows.len();
-        let from_end = || {
-            let output = MatchedRows::read(all.clone(), rules);
-            batches()
-                .rev()
-                .take_while(is_free)
-                .flatten()
-                .map(|index| (index, output.meaning(index)))
-                .collect::<Vec<_>>()
-        };
+        let unmatched = rows.rev().take_while(|&index| self.signs[index].get().is_none());
         thread::scope(|threads| {
-            let Ok(helper) = thread::Builder::new().spawn_scoped(threads, from_end) else { return };
-            batches().take_while(is_free).flatten().for_each(|index| _ = self.sign(index));
-            let meanings = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
-            meanings.into_iter().for_each(|(index, meaning)| _ = self.signs[index].set(meaning));
-        });
+            // If the system grants no thread, `work` matches them all.
+            _ = thread::Builder::new()
+                .spawn_scoped(threads, || unmatched.for_each(|index| _ = self.sign(index)));
+            work()
+        })
     }
 
     /// A shape is worth what its line says, and what stands under it.
@@ -147,9 +136,9 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
     /// The rule, if the row is one that is looked for even in a skimmed page.
     pub fn landmark(&self, index: usize) -> Option<&'r Rule> {
         let row = &self.rows[index];
-        self.rules
-            .landmarks(&[row.subject()], &mut self.scratch.borrow_mut())
-            .find(row.subject(), || self.below(index))
+        SCRATCH.with_borrow_mut(|scratch| {
+            self.rules.landmarks(&[row.subject()], scratch).find(row.subject(), || self.below(index))
+        })
     }
 
     pub fn below(&self, index: usize) -> Option<Subject<'a>> {
@@ -238,7 +227,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rows_matched_ahead_have_the_same_signs() {
+    fn rows_that_the_second_thread_matched_have_the_same_signs() {
         let rules = RuleSet::built_in();
         // The first and the fourth are read by the line below them. An odd length moves them across the middle.
         let lines =
@@ -246,7 +235,7 @@ mod tests {
         for start in 0..2 * lines.len() {
             let rows = || lines.iter().cycle().take(MATCHED_ALONE + 99).map(|line| Row::new(line.as_bytes()));
             let [ahead, lazy] = [(); 2].map(|()| MatchedRows::read(rows().collect(), &rules));
-            ahead.match_ahead(start..MATCHED_ALONE + 50);
+            ahead.helped(start..MATCHED_ALONE + 50, || ());
             for index in (MATCHED_ALONE / 2..MATCHED_ALONE / 2 + 60).chain(MATCHED_ALONE..MATCHED_ALONE + 99)
             {
                 let read = |output: &MatchedRows| {

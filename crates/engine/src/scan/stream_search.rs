@@ -38,16 +38,11 @@ impl<'r> StreamSearch<'r> {
     }
 
     /// Searches up to the line `stop`. `alarms` gives the lines that are worth a look if it is only skimmed.
-    pub fn read<'p>(&mut self, output: &MatchedRows<'_, 'r>, stop: u64, alarms: impl FnOnce() -> &'p [u64]) {
+    pub fn read(&mut self, output: &MatchedRows<'_, 'r>, stop: u64, alarms: impl FnOnce() -> Vec<u64>) {
         let rows = output.index_of(self.unsearched)..output.index_of(stop);
-        let stream = &mut self.stream;
-        let searched = match (stream.omitted, stream.skimmed) {
-            (0, false) => {
-                output.match_ahead(rows.clone());
-                stream.progress.follow(output, output.index_of(self.unfollowed)..rows.end);
-                block::read_blocks(output, rows, &mut stream.blocks)
-            }
-            (0, true) => self.skim(output, alarms(), rows),
+        let searched = match (self.stream.omitted, self.stream.skimmed) {
+            (0, false) => self.read_in_full(output, rows),
+            (0, true) => self.skim(output, &alarms(), rows),
             // Not even sure signs are being kept any more.
             _ => rows.end,
         };
@@ -62,6 +57,14 @@ impl<'r> StreamSearch<'r> {
         stream.tail = copy::tail(&output.rows);
     }
 
+    /// Returns the row after the last one read.
+    fn read_in_full(&mut self, output: &MatchedRows<'_, 'r>, rows: Range<usize>) -> usize {
+        let searched =
+            output.helped(rows.clone(), || block::read_blocks(output, rows.clone(), &mut self.stream.blocks));
+        self.stream.progress.follow(output, output.index_of(self.unfollowed)..rows.end);
+        searched
+    }
+
     /// Counts `lines` lines that are not searched, up to the line `stop`.
     pub fn pass_over(&mut self, lines: u64, stop: u64) {
         self.stream.length += lines;
@@ -74,11 +77,10 @@ impl<'r> StreamSearch<'r> {
 
     /// `output` is its share of the last page.
     pub fn finish(&mut self, output: &MatchedRows<'_, 'r>) {
-        let (stream, end) = (&mut self.stream, output.rows.len());
+        let end = output.rows.len();
         if end > 0 {
-            output.match_ahead(output.index_of(self.unsearched)..end);
-            block::read_blocks(output, output.index_of(self.unsearched)..end, &mut stream.blocks);
-            stream.progress.follow(output, output.index_of(self.unfollowed)..end);
+            self.read_in_full(output, output.index_of(self.unsearched)..end);
+            let stream = &mut self.stream;
             stream.progress.finish(output);
             block::push_lead(output, end, &mut stream.blocks);
             stream.tail = copy::tail(&output.rows);

@@ -104,6 +104,7 @@ fn starts_like(text: &[u8], shape: &[u8]) -> bool {
 }
 
 /// The rest after `2026-01-02T03:04:05.1234567Z `, which GitLab and Azure also write.
+#[inline(always)]
 fn github_stamp(text: &[u8]) -> Option<&[u8]> {
     let head: &[u8; 20] = text.first_chunk()?;
     let punctuated = [head[4], head[7], head[10], head[13], head[16]] == *b"--T::";

@@ -15,93 +15,112 @@ use long::Long;
 pub use short::LONGEST as LONGEST_SHORT;
 use short::Short;
 
+/// Triggers are numbered in the order in which they are added, which is that of their rules.
 #[derive(Default)]
 pub struct Prefilter {
     long: Long,
     short: Option<Short>,
-    /// By rule.
-    leads: Vec<Leads>,
-    second_literals: Vec<Cow<'static, [u8]>>,
-    /// Rules without a literal.
+    /// By trigger.
+    needs: Vec<Needs>,
+    /// Triggers without a literal.
     always: Vec<usize>,
+}
+
+/// What a trigger asks of a line beside a literal.
+pub struct Needs {
+    pub rule: usize,
+    /// [Packed](super::packed).
+    pub second_literals: Cow<'static, [u8]>,
+    pub leads: Leads,
 }
 
 /// Memory that one search leaves for the next.
 #[derive(Default)]
 pub struct Scratch {
     folded: Vec<[u8; 16]>,
-    rules: Vec<usize>,
+    triggers: Vec<usize>,
+}
+
+/// The triggers that have a literal in a line.
+pub struct Candidates<'s> {
+    needs: &'s [Needs],
+    triggers: &'s [usize],
+}
+
+impl Candidates<'_> {
+    /// The rules that may match this reading of the line, in ascending order.
+    pub fn rules(&self, line: Subject) -> impl Iterator<Item = usize> {
+        let met = self.triggers.iter().map(|&at| &self.needs[at]).filter(move |needs| needs.may_lead(line));
+        let mut last = None;
+        met.map(|needs| needs.rule).filter(move |&rule| last.replace(rule) != Some(rule))
+    }
+}
+
+impl Needs {
+    fn may_lead(&self, line: Subject) -> bool {
+        let is_lead = |&byte: &u8| self.leads[usize::from(byte / 64)] >> (byte % 64) & 1 != 0;
+        line.body.first().is_some_and(is_lead) || line.whole.first().is_some_and(is_lead)
+    }
 }
 
 impl Prefilter {
-    /// Rules are added in ascending order. `second_literals` are [packed](super::packed).
-    pub fn add<'a>(
-        &mut self,
-        rule: usize,
-        literals: impl Iterator<Item = Literal<'a>>,
-        second_literals: Cow<'static, [u8]>,
-        leads: Leads,
-    ) {
-        self.second_literals.resize(rule + 1, second_literals);
-        self.leads.resize(rule + 1, leads);
-        let mut literals = literals.peekable();
+    pub fn add<'a>(&mut self, literals: impl Iterator<Item = Literal<'a>>, needs: Needs) {
+        let (trigger, mut literals) = (self.needs.len(), literals.peekable());
+        self.needs.push(needs);
         if literals.peek().is_none() {
-            self.always.push(rule);
+            self.always.push(trigger);
         }
         for literal in literals {
             if literal.bytes.len() <= short::LONGEST {
-                self.short.get_or_insert_default().add(literal.bytes, rule);
+                self.short.get_or_insert_default().add(literal.bytes, trigger);
             } else {
-                self.long.add(literal, rule);
+                self.long.add(literal, trigger);
             }
         }
     }
 
     /// For a rule that the build script has not seen.
-    pub fn add_own(&mut self, rule: usize, Trigger { literals, second_literals, leads }: Trigger) {
-        self.add(rule, unpack(&pack(&literals)), pack(&second_literals).into(), leads);
+    pub fn add_own(&mut self, rule: usize, triggers: Vec<Trigger>) {
+        for Trigger { literals, second_literals, leads } in triggers {
+            let second_literals = pack(&second_literals).into();
+            self.add(unpack(&pack(&literals)), Needs { rule, second_literals, leads });
+        }
     }
 
-    /// The rules that may match `line`, in ascending order.
-    pub fn candidates<'s>(&self, line: Subject, scratch: &'s mut Scratch) -> &'s [usize] {
-        self.search(line.whole, line.whole.len(), |rule| self.may_lead(rule, line), scratch)
-    }
-
-    /// Those that are `wanted` of the rules that have a literal in the first `length` bytes of `line`, or none at all.
+    /// Searches the first `length` bytes of a line. Its `readings` are the whole of it, and then ends of it.
     pub fn search<'s>(
-        &self,
-        line: &[u8],
+        &'s self,
+        readings: &[Subject],
         length: usize,
-        wanted: impl Fn(usize) -> bool,
         scratch: &'s mut Scratch,
-    ) -> &'s [usize] {
-        let (text, Scratch { folded, rules }) = (&line[..length], scratch);
-        rules.clone_from(&self.always);
-        let mut found = |rule: usize| {
-            if wanted(rule) && !rules.contains(&rule) {
-                rules.push(rule);
+    ) -> Candidates<'s> {
+        let (line, Scratch { folded, triggers }) = (readings[0].whole, scratch);
+        let mut leads: Leads = [0; _];
+        for byte in readings.iter().flat_map(|it| [it.body.first(), it.whole.first()]).flatten() {
+            leads[usize::from(byte / 64)] |= 1 << (byte % 64);
+        }
+        triggers.clone_from(&self.always);
+        let mut found = |trigger: usize| {
+            let shared =
+                self.needs[trigger].leads.iter().zip(leads).fold(0, |all, (its, ours)| all | its & ours);
+            if shared != 0 && !triggers.contains(&trigger) {
+                triggers.push(trigger);
             }
         };
         if let Some(short) = &self.short {
-            short.search(text, &mut found);
+            short.search(&line[..length], &mut found);
         }
-        let folded = fold(text, folded);
+        let folded = fold(&line[..length], folded);
         self.long.search(folded, &mut found);
         // Where only the start was searched, a second literal may stand in the rest.
         if length == line.len() {
-            rules.retain(|&rule| {
-                self.second_literals[rule].is_empty()
-                    || unpack(&self.second_literals[rule]).any(|it| holds(folded, it.bytes))
+            triggers.retain(|&trigger| {
+                let second = &self.needs[trigger].second_literals;
+                second.is_empty() || unpack(second).any(|it| holds(folded, it.bytes))
             });
         }
-        rules.sort_unstable();
-        rules
-    }
-
-    /// The line begins as the rule needs.
-    pub fn may_lead(&self, rule: usize, line: Subject) -> bool {
-        let is_lead = |&byte: &u8| self.leads[rule][usize::from(byte / 64)] >> (byte % 64) & 1 != 0;
-        line.body.first().is_some_and(is_lead) || line.whole.first().is_some_and(is_lead)
+        triggers.sort_unstable();
+        Candidates { needs: &self.needs, triggers }
     }
 }
 
@@ -126,13 +145,21 @@ mod tests {
     use super::*;
     use crate::rules::trigger;
 
+    fn filter_of(patterns: &[&str]) -> Prefilter {
+        let mut filter = Prefilter::default();
+        patterns.iter().enumerate().for_each(|(rule, it)| filter.add_own(rule, trigger::of(it).unwrap()));
+        filter
+    }
+
+    fn found_within(filter: &Prefilter, text: &str, length: usize) -> Vec<usize> {
+        let line = Subject { whole: text.as_bytes(), body: text.as_bytes() };
+        filter.search(&[line], length, &mut Scratch::default()).rules(line).collect()
+    }
+
     #[test]
     fn a_second_literal_is_needed_but_may_stand_past_what_is_searched() {
-        let mut filter = Prefilter::default();
-        filter.add_own(0, trigger::of(r"cannot be loaded.+docs").unwrap());
-        let found = |line: &str, length| {
-            filter.search(line.as_bytes(), length, |_| true, &mut Scratch::default()).len()
-        };
+        let filter = filter_of(&[r"cannot be loaded.+docs"]);
+        let found = |line, length| found_within(&filter, line, length).len();
         assert_eq!(
             [found("cannot be loaded; see the logs", 30), found("cannot be loaded; see the docs", 30)],
             [0, 1]
@@ -142,18 +169,19 @@ mod tests {
 
     #[test]
     fn finds_literals_of_every_length_at_every_offset() {
-        let mut filter = Prefilter::default();
-        for (rule, pattern) in ["no space left", r":\d", "space", r"\w+", "^left"].into_iter().enumerate() {
-            filter.add_own(rule, trigger::of(pattern).unwrap());
-        }
-        let found = |text: &str| {
-            let line = Subject { whole: text.as_bytes(), body: text.as_bytes() };
-            filter.candidates(line, &mut Scratch::default()).to_vec()
-        };
+        let filter = filter_of(&["no space left", r":\d", "space", r"\w+", "^left"]);
+        let found = |text: &str| found_within(&filter, text, text.len());
         for padding in 0..9 {
             assert_eq!(found(&format!("{}a.c:7 No Space Left", "x".repeat(padding))), [0, 1, 2, 3]);
         }
         assert_eq!(found("left space"), [2, 3, 4]);
         assert_eq!(found("a.c:7"), [1, 3]);
+    }
+
+    #[test]
+    fn each_alternative_has_its_own_start() {
+        let filter = filter_of(&[r"^all \w+ passed|, 0 failed"]);
+        let lines = ["all tests passed", "test_tax passed", "9 tests, 0 failed", "all 9 passed, 0 failed"];
+        assert_eq!(lines.map(|line| found_within(&filter, line, line.len()).len()), [1, 0, 1, 1]);
     }
 }
