@@ -35,8 +35,9 @@ pub fn load(text: &[u8], at: usize) -> Bytes {
     Bytes::from_array(if let Some(bytes) = rest.first_chunk() { *bytes } else { padded(rest) })
 }
 
+/// `rest` is no longer than `N`, and is followed by zeros.
 #[cold]
-fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
+pub fn padded<const N: usize>(rest: &[u8]) -> [u8; N] {
     let mut bytes = [0; N];
     bytes[..rest.len()].copy_from_slice(rest);
     bytes
@@ -64,6 +65,19 @@ pub fn bits(mut mask: u64) -> impl Iterator<Item = usize> {
         mask &= mask - 1;
         Some(lowest)
     })
+}
+
+/// Calls `visit` with the offset of each byte that passes `test`. Where there are many, as line feeds are, this is
+/// faster than a search for each.
+#[inline(always)]
+pub fn for_each(text: &[u8], test: impl Fn(Bytes) -> Bytes, mut visit: impl FnMut(usize)) {
+    for start in (0..text.len()).step_by(64) {
+        for at in bits(bitmask(&window(text, start), &test)).map(|bit| start + bit) {
+            if at < text.len() {
+                visit(at);
+            }
+        }
+    }
 }
 
 /// Whether `test` holds at one of the offsets before `end` that `sieve` lets through. That is given an offset, and

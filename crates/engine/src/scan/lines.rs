@@ -36,17 +36,13 @@ pub fn for_each_hinted_line(reader: impl Read, each: impl FnMut(&[u8], Hints) + 
         let (mut marks, mut ends) =
             (Marks::new(chunk, SecretTracker::next_mark), Vec::with_capacity(chunk.len() / 64));
         let mut has_control = false;
-        for start in (0..chunk.len()).step_by(64) {
-            for at in
-                simd::bits(simd::bitmask(&simd::window(chunk, start), are_special)).map(|bit| start + bit)
-            {
-                if chunk.get(at) == Some(&b'\n') {
-                    ends.push((at, Hints { mark: marks.are_before(at), control: take(&mut has_control) }));
-                } else {
-                    has_control = true;
-                }
+        simd::for_each(chunk, are_special, |at| {
+            if chunk[at] == b'\n' {
+                ends.push((at, Hints { mark: marks.are_before(at), control: take(&mut has_control) }));
+            } else {
+                has_control = true;
             }
-        }
+        });
         ends
     };
     split(reader, ends, each)

@@ -6,6 +6,8 @@ const MIB: usize = 1 << 20;
 pub const DEPTH: usize = 256;
 /// One XML tag with its attributes, one JSON string, or one line of a stream.
 pub const TOKEN_BYTES: usize = 32 * MIB;
+/// Of one XML tag.
+pub const ATTRIBUTES: usize = 100_000;
 /// Other output after a JSON report.
 pub const TRAILER_BYTES: usize = 8 * MIB;
 /// The rules of one SARIF run, and likewise its artifacts.

@@ -66,7 +66,7 @@ impl XmlReader for XmlProbe {
         if self.root.is_empty() {
             tag.name.clone_into(&mut self.root);
         }
-        let has = |names: &[&str]| tag.attributes().any(|(key, _)| names.contains(&key));
+        let has = |names: &[&str]| tag.keys().any(|key| names.contains(&key));
         let found = || match (self.root.as_str(), tag.name) {
             ("testsuites" | "testsuite" | "testcase", _) | ("testrun", "testsuite" | "testcase") => {
                 Some(Format::Junit)

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use hound_util::marks::Marks;
+use hound_util::simd;
 
 use super::find::{self, Span};
 use super::masks;
@@ -32,12 +33,14 @@ pub(super) fn next_mark(text: &[u8]) -> Option<usize> {
 /// Where each line starts that may bear on later ones. Without `decodes`, base64 does not.
 pub(super) fn marked_lines(text: &[u8], decodes: bool) -> Vec<usize> {
     let (mut start, mut marks, mut marked) = (0, Marks::new(text, next_mark), Vec::new());
-    for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
+    let mut judge = |end: usize| {
         if marks.are_before(end) || decodes && wrapped::may_start(&text[start..end]) {
             marked.push(start);
         }
         start = end + 1;
-    }
+    };
+    simd::for_each(text, |bytes| simd::equal(bytes, b'\n'), &mut judge);
+    judge(text.len());
     marked
 }
 

@@ -69,14 +69,9 @@ fn report(start: usize, states: [u64; 4], length: usize, visit: &mut impl FnMut(
 /// For the pairs that start at the even and at the odd offsets of a block.
 #[inline(never)]
 fn slots(text: &[u8]) -> [[u16; BLOCK / 2]; 2] {
-    let mut padded;
     let block: &[u8; BLOCK + 1] = match text.first_chunk() {
         Some(block) => block,
-        None => {
-            padded = [0; _];
-            padded[..text.len()].copy_from_slice(text);
-            &padded
-        }
+        None => &simd::padded(text),
     };
     let mut slots = [[0; BLOCK / 2]; 2];
     for at in (0..BLOCK).step_by(16) {

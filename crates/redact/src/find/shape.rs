@@ -9,7 +9,16 @@ pub fn is_base64(byte: u8) -> bool {
 }
 
 pub fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    // Comparisons would mispredict a branch wherever a name turns from letters to digits or marks.
+    static NAME_BYTES: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+            byte += 1;
+        }
+        table
+    };
+    NAME_BYTES[usize::from(byte)]
 }
 
 pub fn is_space(byte: u8) -> bool {

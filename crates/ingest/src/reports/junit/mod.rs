@@ -54,7 +54,7 @@ enum Tool {
 
 impl Tool {
     fn of(suite: &Tag, name: &str) -> Option<Self> {
-        let has = |wanted: &str| suite.attributes().any(|(key, _)| key == wanted);
+        let has = |wanted: &str| suite.keys().any(|key| key == wanted);
         let is_root = suite.parent.is_empty();
         Some(match name {
             "pytest" | "pytest tests" => Self::Pytest,
@@ -68,8 +68,7 @@ impl Tool {
             }
             _ if is_root
                 && suite
-                    .attributes()
-                    .map(|(key, _)| key)
+                    .keys()
                     .eq(["id", "name", "tests", "failures", "skipped", "errors", "time"]) =>
             {
                 Self::Playwright
@@ -256,8 +255,8 @@ impl Junit {
         let mut open = self.spare.take().unwrap_or_default();
         open.clear();
         let Case { case, marks } = &mut *open;
-        for (key, value) in tag.attributes() {
-            match key {
+        for (key, value) in tag.attributes {
+            match *key {
                 "name" => value.write_to(&mut case.name),
                 "classname" => value.write_to(&mut case.suite),
                 "class" | "className" if case.suite.is_empty() => case.suite = value.text(),

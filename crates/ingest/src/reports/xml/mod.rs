@@ -17,7 +17,7 @@ use quick_xml::parser::{ElementParser, Parser};
 use super::Stop;
 use super::collector::Collector;
 use super::input::Input;
-use super::limits::{DEPTH, TEXT_END_BYTES, TOKEN_BYTES};
+use super::limits::{ATTRIBUTES, DEPTH, TEXT_END_BYTES, TOKEN_BYTES};
 use super::text::{self, Bounded};
 use escapes::{REFERENCE_BYTES, unescape};
 pub use tag::Tag;
@@ -65,7 +65,7 @@ pub fn read(source: &mut dyn Read, reader: &mut dyn XmlReader, out: &mut Collect
 fn declared_encoding(head: &[u8]) -> Option<&'static Encoding> {
     let declaration = head.trim_ascii_start().strip_prefix(b"<?xml")?;
     let written = std::str::from_utf8(&declaration[..memmem::find(declaration, b"?>")?]).ok()?;
-    let label = Tag { name: "", parent: "", split: &[], written }.text("encoding");
+    let label = Tag { name: "", parent: "", attributes: &tag::parse(written).collect::<Vec<_>>() }.text("encoding");
     Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() != encoding_rs::UTF_8)
 }
 
@@ -112,7 +112,9 @@ impl Open {
 #[inline]
 fn end_tag_of(name: &str, bytes: &[u8]) -> Option<usize> {
     let rest = bytes.strip_prefix(b"</").filter(|_| !name.is_empty())?;
-    rest.strip_prefix(name.as_bytes())?.starts_with(b">").then_some(name.len() + 3)
+    // A comparison of a known length needs no call.
+    let after = if name == "testcase" { rest.strip_prefix(b"testcase") } else { rest.strip_prefix(name.as_bytes()) };
+    after?.starts_with(b">").then_some(name.len() + 3)
 }
 
 /// A start tag's name without its namespace prefix, and its attributes.
@@ -259,7 +261,7 @@ impl Walk<'_> {
             if let Some(Usual { name, count, length, is_empty }) = usual::start_tag(rest, &mut attributes) {
                 // Most tests passed, and their elements are empty in one of two spellings.
                 let end_tag = if is_empty { Some(0) } else { end_tag_of(name, &rest.as_bytes()[length..]) };
-                let tag = Tag { name, parent: "", split: &attributes[..count], written: "" };
+                let tag = Tag { name, parent: "", attributes: &attributes[..count] };
                 self.open.push(tag, end_tag.is_some(), reader, out);
                 rest = &rest[length + end_tag.unwrap_or(0)..];
             } else if let Some(length) = end_tag_of(self.open.innermost(), rest.as_bytes()) {
@@ -293,7 +295,11 @@ impl Walk<'_> {
             let empty = content.strip_suffix(b"/");
             let content = text::lossy(empty.unwrap_or(content));
             let (name, written) = split_name(&content);
-            self.open.push(Tag { name, parent: "", split: &[], written }, empty.is_some(), reader, out);
+            let attributes: Vec<_> = tag::parse(written).take(ATTRIBUTES + 1).collect();
+            if attributes.len() > ATTRIBUTES {
+                return Err(Stop::Limit(format!("a tag has more than {ATTRIBUTES} attributes")));
+            }
+            self.open.push(Tag { name, parent: "", attributes: &attributes }, empty.is_some(), reader, out);
         }
         self.input.consume(end + 1);
         Ok(())
@@ -305,6 +311,16 @@ mod tests {
     use std::io::Read;
 
     use crate::reports::{Format, read};
+
+    #[test]
+    fn a_tag_with_too_many_attributes_is_refused() {
+        let damage = |count| {
+            let text = format!("<testsuite><testcase name='a'{}/></testsuite>", " x=''".repeat(count));
+            read(Format::Junit, &mut text.as_bytes(), &mut |_| {}).incomplete
+        };
+        assert_eq!(damage(super::ATTRIBUTES - 1), None);
+        assert!(format!("{:?}", damage(super::ATTRIBUTES)).contains("more than 100000 attributes"));
+    }
 
     #[test]
     fn a_long_declaration_reads_the_same_in_any_pieces() {

@@ -8,13 +8,14 @@ use quick_xml::events::attributes::Attributes;
 use super::escapes::unescape;
 use crate::reports::text::{self, Bounded};
 
+const NANOSECONDS_OF_PLACE: [u32; 10] =
+    [1_000_000_000, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+
 pub struct Tag<'a> {
     /// Without its namespace prefix.
     pub name: &'a str,
     pub parent: &'a str,
-    /// Its attributes are either split already, or still as they were written.
-    pub(super) split: &'a [(&'a str, Value<'a>)],
-    pub(super) written: &'a str,
+    pub attributes: &'a [(&'a str, Value<'a>)],
 }
 
 /// An attribute's value.
@@ -50,6 +51,7 @@ impl Value<'_> {
         text::decimal(self.escaped)
     }
 
+    #[inline]
     pub fn seconds(&self) -> Option<Duration> {
         // Every case has a time, nearly always like `0.012`, for which floating point is a detour.
         match *self.escaped.as_bytes() {
@@ -57,7 +59,7 @@ impl Value<'_> {
                 if fraction.len() <= 9 && fraction.iter().all(u8::is_ascii_digit) =>
             {
                 let digits = fraction.iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-                Some(Duration::new((whole - b'0').into(), digits * 10_u32.pow(9 - fraction.len() as u32)))
+                Some(Duration::new((whole - b'0').into(), digits * NANOSECONDS_OF_PLACE[fraction.len()]))
             }
             _ => text::seconds(self.number()),
         }
@@ -65,17 +67,12 @@ impl Value<'_> {
 }
 
 impl<'a> Tag<'a> {
-    #[inline]
-    pub fn attributes(&self) -> impl Iterator<Item = (&'a str, Value<'a>)> {
-        let (mut split, written, mut parser) = (self.split.iter(), self.written, None);
-        std::iter::from_fn(move || match written {
-            "" => split.next().copied(),
-            _ => next_attribute(written, &mut parser),
-        })
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> {
+        self.attributes.iter().map(|&(key, _)| key)
     }
 
     fn get(&self, name: &str) -> Option<Value<'a>> {
-        self.attributes().find(|(key, _)| *key == name).map(|(_, value)| value)
+        self.attributes.iter().find(|(key, _)| *key == name).map(|&(_, value)| value)
     }
 
     /// Empty when the attribute is absent.
@@ -102,14 +99,11 @@ impl<'a> Tag<'a> {
     }
 }
 
-#[cold]
-fn next_attribute<'a>(written: &'a str, parser: &mut Option<Attributes<'a>>) -> Option<(&'a str, Value<'a>)> {
-    let parser = parser.get_or_insert_with(|| {
-        let mut parser = Attributes::html(written, 0);
-        parser.with_checks(false);
-        parser
-    });
-    parser.flatten().find_map(|attribute| match attribute.value {
+/// The attributes in what is `written` after a tag's name. Those that are damaged are left out.
+pub(super) fn parse(written: &str) -> impl Iterator<Item = (&str, Value<'_>)> {
+    let mut parser = Attributes::html(written, 0);
+    parser.with_checks(false);
+    parser.flatten().filter_map(|attribute| match attribute.value {
         Cow::Borrowed(escaped) => Some((attribute.key.0, Value { escaped, is_plain: false })),
         Cow::Owned(_) => None,
     })

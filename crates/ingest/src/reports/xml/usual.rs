@@ -84,7 +84,7 @@ fn value_end(bytes: &[u8], mut at: usize, quote: u8) -> Option<(usize, bool)> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Tag;
+    use super::super::tag;
     use super::*;
 
     #[test]
@@ -105,13 +105,13 @@ mod tests {
             "_g='5'",
             " sixteenlettersplus='6'",
         ];
-        let read = |tag: Tag| -> Vec<(String, String)> {
-            let written = |(key, value): (&str, Value)| {
+        let read = |attributes: &[(&str, Value)]| -> Vec<(String, String)> {
+            let written = |&(key, value): &(&str, Value)| {
                 let mut text = "stale".to_owned();
                 value.write_to(&mut text);
                 (key.to_owned(), text)
             };
-            tag.attributes().map(written).collect()
+            attributes.iter().map(written).collect()
         };
         let mut split_tags = 0;
         for written in parts.iter().flat_map(|first| parts.map(|second| format!("{first}{second}"))) {
@@ -121,9 +121,7 @@ mod tests {
                     continue;
                 };
                 assert_eq!((name, length, is_empty), ("case", text.len() - 20, end != ">"), "{text}");
-                let [split, parsed] = [(&attributes[..count], ""), (&[], &*written)]
-                    .map(|(split, written)| read(Tag { name, parent: "", split, written }));
-                assert_eq!(split, parsed, "{text}");
+                assert_eq!(read(&attributes[..count]), read(&Vec::from_iter(tag::parse(&written))), "{text}");
                 split_tags += 1;
             }
         }
