@@ -17,8 +17,8 @@ use crate::rules::{RuleSet, Strength};
 const FEW_LINES: usize = 3;
 const SCRIPT_LINES: usize = 12;
 /// How much output waits for its step's outcome, and how many pages wait for the second thread after that.
-const WAITING_BYTES: usize = 12 << 20;
-const QUEUED_PAGES: usize = 5;
+const WAITING_BYTES: usize = 10 << 20;
+const QUEUED_PAGES: usize = 4;
 
 /// A step that failed, or that may have.
 #[derive(Debug, Default)]

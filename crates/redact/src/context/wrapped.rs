@@ -30,7 +30,8 @@ pub fn may_start(line: &[u8]) -> bool {
     let Some([end @ .., _]) = line.last_chunk::<NARROWEST>() else { return false };
     let is_other = |bytes| !encoded::are_digits(bytes) | simd::equal(bytes, b'-') | simd::equal(bytes, b'_');
     // Nearly every line has a space in its first half or in its second, and one branch for both is easy to predict.
-    (is_other(simd::load(end, 0)) | is_other(simd::load(end, 32))).to_bitmask() == 0 && simd::position(end, is_other).is_none()
+    (is_other(simd::load(end, 0)) | is_other(simd::load(end, 32))).to_bitmask() == 0
+        && simd::position(end, is_other).is_none()
 }
 
 /// Adds what `line` holds of the `open` data, and returns the data that may go on after it.

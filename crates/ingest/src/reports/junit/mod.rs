@@ -67,9 +67,7 @@ impl Tool {
                 Self::Surefire
             }
             _ if is_root
-                && suite
-                    .keys()
-                    .eq(["id", "name", "tests", "failures", "skipped", "errors", "time"]) =>
+                && suite.keys().eq(["id", "name", "tests", "failures", "skipped", "errors", "time"]) =>
             {
                 Self::Playwright
             }

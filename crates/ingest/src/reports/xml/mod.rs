@@ -65,7 +65,8 @@ pub fn read(source: &mut dyn Read, reader: &mut dyn XmlReader, out: &mut Collect
 fn declared_encoding(head: &[u8]) -> Option<&'static Encoding> {
     let declaration = head.trim_ascii_start().strip_prefix(b"<?xml")?;
     let written = std::str::from_utf8(&declaration[..memmem::find(declaration, b"?>")?]).ok()?;
-    let label = Tag { name: "", parent: "", attributes: &tag::parse(written).collect::<Vec<_>>() }.text("encoding");
+    let label =
+        Tag { name: "", parent: "", attributes: &tag::parse(written).collect::<Vec<_>>() }.text("encoding");
     Encoding::for_label(label.as_bytes()).filter(|found| found.output_encoding() != encoding_rs::UTF_8)
 }
 
@@ -113,7 +114,8 @@ impl Open {
 fn end_tag_of(name: &str, bytes: &[u8]) -> Option<usize> {
     let rest = bytes.strip_prefix(b"</").filter(|_| !name.is_empty())?;
     // A comparison of a known length needs no call.
-    let after = if name == "testcase" { rest.strip_prefix(b"testcase") } else { rest.strip_prefix(name.as_bytes()) };
+    let after =
+        if name == "testcase" { rest.strip_prefix(b"testcase") } else { rest.strip_prefix(name.as_bytes()) };
     after?.starts_with(b">").then_some(name.len() + 3)
 }
 
