@@ -327,6 +327,28 @@ fn a_flood_of_errors_gives_the_first_and_says_what_was_left_out() {
 }
 
 #[test]
+fn a_task_is_read_before_a_flood_and_at_the_end_and_else_the_answer_is_unsure() {
+    let flood: String =
+        (1..=9_000).map(|n| format!("src/cart.c:{n}:1: error: unknown type name 't{n}'\n")).collect();
+    let task = "web:test: ready\napi:test: starting\napi:test:   cart\napi:test: ./tax.go:3:1: undefined: rate\n\
+                web:test:   done\napi:test: npm error Lifecycle script `test` failed with error:\n";
+    let (flood, quiet) = (flood.as_str(), &*"working\n".repeat(20_000));
+    for log in [[task, flood, quiet], [flood, quiet, task]] {
+        assert_eq!(report(log.concat())["failure"]["message"], "./tax.go:3:1: undefined: rate");
+    }
+    let unread = report([flood, quiet, task, quiet].concat());
+    assert_eq!(unread["analysis"]["partial"], true);
+    assert_ne!(unread["root_cause"]["confidence"], "high");
+}
+
+#[test]
+fn an_rspec_run_whose_titles_quote_errors_has_passed() {
+    let log = format!("{FIXTURES}/ruby/rspec-titles-that-quote-errors/pass.log");
+    let ran = Sandbox::new().analyze(&[&log]);
+    assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+}
+
+#[test]
 fn a_block_is_whole_wherever_a_page_ends() {
     let log = fixture("python/python-chained-traceback");
     let expected = report(&log)["failure"].take();

@@ -18,6 +18,7 @@ mod progress;
 mod quoted;
 pub mod range;
 mod row;
+mod rspec_outline;
 mod runner;
 mod scanner;
 mod search;

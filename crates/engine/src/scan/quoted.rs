@@ -1,5 +1,5 @@
-//! Lines that only quote an error: the titles of tests, and source around a failure. Where a function takes `rows`, it
-//! judges the first of them.
+//! Lines that only quote an error: the titles of tests, and source around a failure. Where a function takes `rows`
+//! and no index, it judges the first of them.
 
 use super::extent::is_snippet;
 use super::row::Row;
@@ -25,6 +25,34 @@ pub fn titles_tests(rows: &[Row]) -> bool {
             && !outer.body.ends_with(b":")
     };
     rows.array_windows().take_while(steps_down).any(|[_, inner]| is_result(inner))
+}
+
+/// The row opens or closes a group of `node --test`, whose closing mark only sums up those of its tests:
+///
+/// ```text
+/// ▶ FAILED: orders
+///   ✖ are kept (0.4ms)
+///     AssertionError: …
+/// ✖ FAILED: orders (0.9ms)
+/// ```
+pub fn names_group(rows: &[Row], index: usize) -> bool {
+    const MARKS: [&str; 4] = ["▶ ", "✔ ", "✖ ", "﹣ "];
+    const LONGEST_GROUP: usize = 5000;
+    let (row, below) = (&rows[index], rows.get(index + 1));
+    let Some((_, title)) = row.body.split_at_checked(MARKS[0].len()).filter(|_| row.starts_with_any(&MARKS))
+    else {
+        return false;
+    };
+    if let Some(inner) = below.filter(|below| !below.is_blank() && below.indent > row.indent) {
+        return row.starts_with_any(&MARKS[..1]) && inner.starts_with_any(&MARKS);
+    }
+    let mut above = rows[..index].iter().rev().take(LONGEST_GROUP);
+    let opening = || above.find(|above| above.indent <= row.indent && above.starts_with_any(&MARKS));
+    let is_own = |opening: &Row| {
+        let rest = opening.body.strip_prefix(MARKS[0].as_bytes()).and_then(|name| title.strip_prefix(name));
+        rest.is_some_and(|rest| rest.starts_with(b" ("))
+    };
+    title.ends_with(b"ms)").then(opening).flatten().is_some_and(is_own)
 }
 
 /// Indented words and nothing else, as RSpec lists an example: `  retries if there is no space left on device`. A

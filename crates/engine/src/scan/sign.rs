@@ -8,8 +8,9 @@ use std::thread;
 use hound_model::Kind;
 
 use super::frames::looks_like_frame;
-use super::quoted::{is_numbered_source, may_be_title, titles_tests};
+use super::quoted::{is_numbered_source, may_be_title, names_group, titles_tests};
 use super::row::{Emphasis, Level, Row};
+use super::rspec_outline::outlines;
 use super::stock_words::{Specificity, specificity};
 use crate::rules::{Field, Matched, Reading, Role, Rule, RuleSet, Scratch, Strength, Subject};
 
@@ -47,12 +48,14 @@ struct Meaning<'r> {
 pub struct MatchedRows<'a, 'r> {
     pub rows: Vec<Row<'a>>,
     signs: Vec<OnceLock<Meaning<'r>>>,
+    /// Where every indented row is a test's title.
+    outlines: OnceLock<Vec<Range<usize>>>,
     rules: &'r RuleSet,
 }
 
 impl<'a, 'r> MatchedRows<'a, 'r> {
     pub fn read(rows: Vec<Row<'a>>, rules: &'r RuleSet) -> Self {
-        Self { signs: vec![OnceLock::new(); rows.len()], rows, rules }
+        Self { signs: vec![OnceLock::new(); rows.len()], rows, outlines: OnceLock::new(), rules }
     }
 
     pub fn sign(&self, index: usize) -> Option<Sign<'r>> {
@@ -70,6 +73,9 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             return Meaning::default();
         }
         *self.signs[index].get_or_init(|| {
+            if row.indent > 0 && self.is_in_outline(index) {
+                return Meaning::default();
+            }
             let reading = SCRATCH
                 .with_borrow_mut(|scratch| self.rules.read(row.subject(), || self.below(index), scratch));
             let is_outcome = |sign: &Sign| matches!(sign.role, Role::Test | Role::Passed | Role::Noise);
@@ -78,9 +84,17 @@ impl<'a, 'r> MatchedRows<'a, 'r> {
             let is_title = |rule: &Rule| rule.strength == Strength::Certain && may_be_title(rest, rule);
             // A certain condition outranks a failed test and survives a pass, so a title must not be taken for one.
             let reading = Reading { condition: reading.condition.filter(|rule| !is_title(rule)), ..reading };
-            let sign = sign(row, reading).filter(|sign| is_outcome(sign) || !is_quoted(sign));
+            let is_group = |sign: &Sign| is_shape(sign) && names_group(&self.rows, index);
+            let sign =
+                sign(row, reading).filter(|sign| (is_outcome(sign) || !is_quoted(sign)) && !is_group(sign));
             Meaning { sign: sign.map(|sign| self.weighed(index, sign)), progress: reading.progress }
         })
+    }
+
+    fn is_in_outline(&self, index: usize) -> bool {
+        let outlines = self.outlines.get_or_init(|| outlines(&self.rows));
+        let next = outlines.get(outlines.partition_point(|outline| outline.end <= index));
+        next.is_some_and(|outline| outline.contains(&index))
     }
 
     /// Does `work`, which goes through `rows` from their start, while a second thread matches them from their end.
