@@ -191,6 +191,16 @@ mod tests {
     }
 
     #[test]
+    fn errors_are_kept_wherever_they_stand_among_the_steps_of_the_search() {
+        for gap in (2000..3400).step_by(199) {
+            let error = |line: usize| CAUSE.replace("41", &line.to_string());
+            let text = stored(&(1..=4).flat_map(|line| [noise(gap), error(line)]).collect::<Vec<_>>(), false);
+            let follows_its_line = |line| text.contains(&format!("number {}\n{}", gap - 1, error(line)));
+            assert!((1..=4).all(follows_its_line), "{gap}");
+        }
+    }
+
+    #[test]
     fn a_flood_of_lesser_errors_leaves_room_for_the_cause() {
         let flood = (0..900).map(|it| format!("warning: could not cache item {it}: error 7\n{}", noise(15)));
         assert!(stored(&[flood.collect(), CAUSE.into(), noise(5000)], false).contains(CAUSE));

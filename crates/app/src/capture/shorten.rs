@@ -51,19 +51,31 @@ struct Search<'a> {
     log: &'a File,
     cap: &'a Cap,
     started: Instant,
-    read: u64,
+    read: Position,
+    positions: Vec<Position>,
+}
+
+/// A place in the log, by what stands before it.
+#[derive(Clone, Copy, Default)]
+struct Position {
+    bytes: u64,
+    line_breaks: u64,
 }
 
 impl Read for Search<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let spent = self.started.elapsed();
         if self.cap.interruption.get().is_some() && spent >= SEARCH_TIME_WHEN_STOPPED
-            || self.read >= 2 * self.cap.bytes && spent >= self.cap.search_time
+            || self.read.bytes >= 2 * self.cap.bytes && spent >= self.cap.search_time
         {
             return Ok(0);
         }
         let length = buffer.len().min(SEARCH_STEP);
-        self.log.read(&mut buffer[..length]).inspect(|&read| self.read += read as u64)
+        let length = self.log.read(&mut buffer[..length])?;
+        self.read.bytes += length as u64;
+        self.read.line_breaks += line_breaks(&buffer[..length]);
+        self.positions.push(self.read);
+        Ok(length)
     }
 }
 
@@ -73,6 +85,8 @@ struct Wanted {
     cause: Option<RangeInclusive<u64>>,
     others: Vec<RangeInclusive<u64>>,
     searched_bytes: u64,
+    /// After each step of the search, so that the lines between those wanted need not be read again.
+    positions: Vec<Position>,
 }
 
 /// Copies to `to` what is kept of `log`, which is longer than the cap. A command that passed has no cause
@@ -92,11 +106,18 @@ pub fn shorten(mut log: &File, to: &File, cap: &Cap, passed: bool) -> io::Result
     if passed {
         out.write_all(OMISSION)?;
     } else {
-        let wanted = wanted(log, cap)?;
+        let mut wanted = wanted(log, cap)?;
+        wanted.positions.retain(|position| position.bytes <= tail_start);
         unsearched = tail_start.saturating_sub(wanted.searched_bytes.max(head_end));
         log.seek(SeekFrom::Start(head_end))?;
         let middle = BufReader::with_capacity(BUFFER, log.take(tail_start - head_end));
-        copy_wanted(middle, head_lines + 1, &wanted, cap.bytes / 4, &mut out)?;
+        copy_wanted(
+            middle,
+            Position { bytes: head_end, line_breaks: head_lines },
+            &wanted,
+            cap.bytes / 4,
+            &mut out,
+        )?;
     }
     log.seek(SeekFrom::Start(tail_start))?;
     io::copy(&mut log, &mut out)?;
@@ -115,7 +136,8 @@ fn wanted(mut log: &File, cap: &Cap) -> io::Result<Wanted> {
     let rules = rule_files::load(&cap.rules).unwrap_or_else(|_| RuleSet::built_in());
     let engine = Engine { rules, policy: Policy::pass_through() };
     log.rewind()?;
-    let mut search = Search { log, cap, started: Instant::now(), read: 0 };
+    let mut search =
+        Search { log, cap, started: Instant::now(), read: Position::default(), positions: Vec::new() };
     let exit = CommandExit { command: String::new(), code: 1 };
     let (_, outline) = engine.read_log(Log { exit: Some(&exit), ..Log::named("") }, &mut search)?;
 
@@ -124,20 +146,25 @@ fn wanted(mut log: &File, cap: &Cap) -> io::Result<Wanted> {
     };
     let mut others: Vec<_> = outline.examined.into_iter().map(around).collect();
     others.sort_by_key(|range| *range.start());
-    Ok(Wanted { cause: outline.cause.map(around), others, searched_bytes: search.read })
+    Ok(Wanted {
+        cause: outline.cause.map(around),
+        others,
+        searched_bytes: search.read.bytes,
+        positions: search.positions,
+    })
 }
 
 /// Half of `budget` is the cause's alone, so that a flood of lesser errors before it cannot crowd it out.
 fn copy_wanted(
-    mut middle: impl BufRead,
-    first_number: u64,
+    mut middle: impl BufRead + Seek,
+    start: Position,
     wanted: &Wanted,
     budget: u64,
     out: &mut impl Write,
 ) -> io::Result<()> {
     let (mut for_cause, mut for_others) = (budget / 2, budget / 2);
     let (mut ranges, mut wanted_until) = (wanted.others.iter().peekable(), 0);
-    let (mut line, mut omitting, mut next_number) = (Vec::new(), false, first_number);
+    let (mut line, mut omitting, mut next_number) = (Vec::new(), false, start.line_breaks + 1);
     loop {
         let number = next_number;
         next_number += 1;
@@ -168,24 +195,20 @@ fn copy_wanted(
             let Some(next) = ranges.peek() else { break };
             next_number = *next.start();
         }
-        skip_lines(&mut middle, next_number - number)?;
+        let mut to_skip = next_number - number;
+        let before =
+            &wanted.positions[..wanted.positions.partition_point(|at| at.line_breaks + 1 < next_number)];
+        if let Some(nearest) = before.last().filter(|at| at.line_breaks >= number) {
+            middle.seek(SeekFrom::Start(nearest.bytes - start.bytes))?;
+            to_skip = next_number - 1 - nearest.line_breaks;
+        }
+        (0..to_skip).try_for_each(|_| middle.skip_until(b'\n').map(drop))?;
     }
     Ok(())
 }
 
-fn skip_lines(text: &mut impl BufRead, mut lines: u64) -> io::Result<()> {
-    // Counting a whole buffer's lines is many times as fast as finding each.
-    const FEW: u64 = 1000;
-    while lines > FEW {
-        let buffer = text.fill_buf()?;
-        let (length, count) = (buffer.len(), memchr::memchr_iter(b'\n', buffer).count() as u64);
-        if length == 0 || count >= lines {
-            break;
-        }
-        text.consume(length);
-        lines -= count;
-    }
-    (0..lines).try_for_each(|_| text.skip_until(b'\n').map(drop))
+fn line_breaks(bytes: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', bytes).count() as u64
 }
 
 struct LineCount<W> {
@@ -198,7 +221,7 @@ struct LineCount<W> {
 impl<W: Write> Write for LineCount<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.sink.write_all(bytes)?;
-        self.lines += memchr::memchr_iter(b'\n', bytes).count() as u64;
+        self.lines += line_breaks(bytes);
         self.is_whole = bytes.last().map_or(self.is_whole, |&last| last == b'\n');
         Ok(bytes.len())
     }
