@@ -308,13 +308,31 @@ fn hypotheses_cite_evidence_that_exists() {
     assert!(cited.len() > 1 && cited.iter().all(|id| ids.contains(&id)), "{analysis:#}");
 }
 
+fn noise() -> String {
+    (0..6_000).map(|n| format!("request {n}\nTypeError: no item {n}\nhandled\nok\n")).collect()
+}
+
+/// Enough to make a step huge.
+fn bulk() -> String {
+    format!("{}\n", "_".repeat(999)).repeat(11_000)
+}
+
 #[test]
-fn a_cause_in_the_middle_of_a_long_noisy_log_is_found() {
-    let noise: String =
-        (0..6_000).map(|n| format!("request {n}\nTypeError: no item {n}\nhandled\nok\n")).collect();
-    let report = report([&noise, RED_LOG, "make: *** [Makefile:12: cart.o] Error 1\n", &noise].concat());
+fn a_cause_in_the_middle_of_a_huge_noisy_step_is_found() {
+    let noise = noise();
+    let report =
+        report([&noise, RED_LOG, "make: *** [Makefile:12: cart.o] Error 1\n", &bulk(), &noise].concat());
     assert_eq!(report["failure"]["line"], 24_003);
     assert!(report["analysis"]["missing_information"].to_string().contains("sure signs"));
+}
+
+#[test]
+fn only_a_huge_step_is_skimmed_and_then_its_pass_is_not_sure() {
+    let log = [&noise(), "CONFLICT (content): Merge conflict in prices.txt\n", &noise()].concat();
+    assert_eq!(report(log)["failure"]["rule"], "git.conflict");
+    let skimmed = report([noise(), bulk(), "==== 3 passed in 0.12s ====\n".into()].concat());
+    assert_eq!([&skimmed["failure"]["kind"], &skimmed["root_cause"]["confidence"]], ["none", "medium"]);
+    assert!(skimmed["analysis"]["missing_information"].to_string().contains("sure signs"));
 }
 
 #[test]
@@ -327,16 +345,17 @@ fn a_flood_of_errors_gives_the_first_and_says_what_was_left_out() {
 }
 
 #[test]
-fn a_task_is_read_before_a_flood_and_at_the_end_and_else_the_answer_is_unsure() {
+fn a_flood_hides_a_task_only_in_the_middle_of_a_huge_step_and_then_the_answer_is_unsure() {
     let flood: String =
         (1..=9_000).map(|n| format!("src/cart.c:{n}:1: error: unknown type name 't{n}'\n")).collect();
     let task = "web:test: ready\napi:test: starting\napi:test:   cart\napi:test: ./tax.go:3:1: undefined: rate\n\
                 web:test:   done\napi:test: npm error Lifecycle script `test` failed with error:\n";
     let (flood, quiet) = (flood.as_str(), &*"working\n".repeat(20_000));
-    for log in [[task, flood, quiet], [flood, quiet, task]] {
+    let bulk = &*bulk();
+    for log in [[flood, quiet, task, quiet], [task, flood, bulk, quiet], [flood, bulk, quiet, task]] {
         assert_eq!(report(log.concat())["failure"]["message"], "./tax.go:3:1: undefined: rate");
     }
-    let unread = report([flood, quiet, task, quiet].concat());
+    let unread = report([flood, quiet, task, bulk].concat());
     assert_eq!(unread["analysis"]["partial"], true);
     assert_ne!(unread["root_cause"]["confidence"], "high");
 }

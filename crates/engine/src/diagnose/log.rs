@@ -85,13 +85,15 @@ fn has_candidate(ranked: &[Candidate], step: &Step) -> bool {
 
 fn without_failure(scan: &Scan, standing: &RunEvidence) -> Diagnosis {
     let completion = standing.completion();
+    let may_hide_one = scan.verdict.is_none() && scan.steps.iter().any(Step::is_skimmed);
     let (hypothesis, confidence) = match (completion, scan.runner, scan.verdict) {
         (Completion::Finished, Some(runner), _) => {
             (format!("{} reports no failed step", runner.name), Confidence::High)
         }
         (Completion::Finished, None, Some(_)) => ("The command exited with 0".to_owned(), Confidence::High),
         (Completion::Finished, None, None) => {
-            ("The log ends with a passing verdict".to_owned(), Confidence::High)
+            let confidence = if may_hide_one { Confidence::Medium } else { Confidence::High };
+            ("The log ends with a passing verdict".to_owned(), confidence)
         }
         _ => ("No failure seen in the log".to_owned(), Confidence::Medium),
     };
@@ -105,6 +107,7 @@ fn without_failure(scan: &Scan, standing: &RunEvidence) -> Diagnosis {
     if completion == Completion::Unknown {
         diagnosis.analysis.missing_information.push(Note::NoSignOfPass);
     }
+    diagnosis.analysis.missing_information.extend(may_hide_one.then_some(Note::Skimmed));
     diagnosis
 }
 
@@ -234,7 +237,7 @@ fn reconcile_totals(
             builder.analysis.missing_information.push(Note::UndescribedTests { counted, described: named });
         }
     }
-    if step.streams.iter().any(|stream| stream.skimmed) {
+    if step.is_skimmed() {
         builder.analysis.missing_information.push(Note::Skimmed);
     }
     let omitted = step.streams.iter().map(|stream| stream.omitted).sum();

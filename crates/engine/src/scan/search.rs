@@ -24,11 +24,18 @@ pub struct Search<'r> {
     tail: Vec<ExcerptLine>,
     /// The last page that was dealt had a prefix that only inference finds.
     has_unusual_prefix: bool,
+    /// The step is so long that reading all of it would take noticeable time.
+    is_huge: bool,
 }
 
 impl Default for Search<'_> {
     fn default() -> Self {
-        Self { streams: vec![StreamSearch::default()], tail: Vec::new(), has_unusual_prefix: false }
+        Self {
+            streams: vec![StreamSearch::default()],
+            tail: Vec::new(),
+            has_unusual_prefix: false,
+            is_huge: false,
+        }
     }
 }
 
@@ -41,10 +48,15 @@ pub fn overlap(rows: usize) -> Range<usize> {
 }
 
 impl<'r> Search<'r> {
+    /// It skims a stream that turns out to be noisy, and skips the middle of a flood.
+    pub fn of_huge_step() -> Self {
+        Self { is_huge: true, ..Self::default() }
+    }
+
     pub fn full_page(&mut self, page: &Page, rules: &'r RuleSet) {
         let root = &self.streams[0];
         // The step has more sure failures than are kept, so only its end can add anything.
-        if root.stream.omitted > 0 {
+        if self.is_huge && root.stream.omitted > 0 {
             return self.pass_over(page, 0..page.len());
         }
         let may_skip = root.stream.skimmed && !self.has_unusual_prefix;
@@ -71,6 +83,7 @@ impl<'r> Search<'r> {
         let alarms = || page.alarms(lines.clone(), rules).iter().map(|&index| page.number(index)).collect();
         for (search, rows) in self.streams.iter_mut().zip(dealt).filter(|(_, rows)| !rows.is_empty()) {
             search.read(&MatchedRows::read(rows, rules), stop, alarms);
+            search.stream.skimmed |= self.is_huge && search.is_noisy();
         }
         nesting.has_unusual_prefix
     }

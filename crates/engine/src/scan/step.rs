@@ -49,6 +49,10 @@ impl<'r> Step<'r> {
         self.streams.iter().flat_map(|stream| &stream.blocks)
     }
 
+    pub fn is_skimmed(&self) -> bool {
+        self.streams.iter().any(|stream| stream.skimmed)
+    }
+
     /// It failed with hardly a word, as one does that only checks how an earlier step went.
     pub fn is_terse(&self) -> bool {
         let explains = |block: &Block| block.is_candidate() && block.strength >= Strength::Likely;
@@ -174,7 +178,7 @@ impl<'scope, 'r> StepReader<'scope, 'r> {
             (mpsc::sync_channel(QUEUED_PAGES), mpsc::sync_channel(QUEUED_PAGES));
         let (waiting, rules) = (std::mem::take(&mut self.waiting), self.rules);
         let thread = self.threads.spawn(move || {
-            let mut search = Search::default();
+            let mut search = Search::of_huge_step();
             for page in waiting.into_iter().chain(queue) {
                 search.full_page(&page, rules);
                 let _ = give_back.try_send(page);

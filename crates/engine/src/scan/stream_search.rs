@@ -13,7 +13,7 @@ use crate::rules::{Role, Strength};
 pub const MAX_BLOCKS: usize = 1000;
 const KEPT_EARLY: usize = 500;
 const KEPT_LATE: usize = 200;
-/// Once a stream has this many errors that may be harmless, more of them would not be kept, so none are looked for.
+/// How many errors that may be harmless are kept of a stream, beside the latest.
 const KEPT_DOUBTFUL: usize = 50;
 /// How many lines before a failure's announcement are read in full all the same.
 pub const SKIMMED_LEAD: usize = 1000;
@@ -52,8 +52,6 @@ impl<'r> StreamSearch<'r> {
         if stream.omitted > 0 || stream.skimmed {
             stream.progress.skip();
         }
-        let is_doubtful = |block: &&Block| block.is_candidate() && block.strength == Strength::Likely;
-        stream.skimmed |= stream.blocks.iter().filter(is_doubtful).count() >= KEPT_DOUBTFUL;
         stream.tail = copy::tail(&output.rows);
     }
 
@@ -69,6 +67,12 @@ impl<'r> StreamSearch<'r> {
     pub fn pass_over(&mut self, lines: u64, stop: u64) {
         self.stream.length += lines;
         (self.end, self.unsearched, self.unfollowed) = (self.stream.length, self.unsearched.max(stop), stop);
+    }
+
+    /// It has more errors that may be harmless than are kept.
+    pub fn is_noisy(&self) -> bool {
+        let is_doubtful = |block: &&Block| block.is_candidate() && block.strength == Strength::Likely;
+        self.stream.blocks.iter().filter(is_doubtful).count() >= KEPT_DOUBTFUL
     }
 
     pub fn wants_traces(&self) -> bool {
