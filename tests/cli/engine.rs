@@ -327,6 +327,12 @@ fn a_cause_in_the_middle_of_a_huge_noisy_step_is_found() {
 }
 
 #[test]
+fn a_test_that_only_a_symbol_marks_is_found_in_a_huge_noisy_step() {
+    let report = report([noise(), fixture("javascript/node-test-spec"), bulk()].concat());
+    assert_eq!(report["failure"]["rule"], "node-test.failure");
+}
+
+#[test]
 fn only_a_huge_step_is_skimmed_and_then_its_pass_is_not_sure() {
     let log = [&noise(), "CONFLICT (content): Merge conflict in prices.txt\n", &noise()].concat();
     assert_eq!(report(log)["failure"]["rule"], "git.conflict");

@@ -218,18 +218,12 @@ impl RuleSet {
 
     fn prefilter(&self, landmarks_only: bool) -> Prefilter {
         let mut filter = Prefilter::default();
-        // Shorter literals are everywhere, and need a look at every byte.
-        let shortest = if landmarks_only { prefilter::LONGEST_SHORT + 1 } else { 0 };
         for (index, entry) in self.entries.iter().enumerate() {
             match entry {
                 Entry::BuiltIn(rule, _) if rule.landmark || !landmarks_only => {
                     for &PackedTrigger { literals, second_literals, leads } in rule.triggers {
-                        let mut literals =
-                            unpack(literals).filter(|it| it.bytes.len() >= shortest).peekable();
-                        if literals.peek().is_some() || !landmarks_only {
-                            let second_literals = second_literals.into();
-                            filter.add(literals, Needs { rule: index, second_literals, leads });
-                        }
+                        let second_literals = second_literals.into();
+                        filter.add(unpack(literals), Needs { rule: index, second_literals, leads });
                     }
                 }
                 Entry::Own(rule) if rule.is_landmark() || !landmarks_only => {

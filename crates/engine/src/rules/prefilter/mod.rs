@@ -12,7 +12,6 @@ use super::packed::{Literal, pack, unpack};
 use super::rule::Subject;
 use super::trigger::{Leads, Trigger};
 use long::Long;
-pub use short::LONGEST as LONGEST_SHORT;
 use short::Short;
 
 /// Triggers are numbered in the order in which they are added, which is that of their rules.
