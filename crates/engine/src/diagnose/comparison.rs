@@ -1,10 +1,11 @@
 //! The two values of a failed assertion, and how they differ.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hound_model::Comparison;
 use hound_util::text::start_of;
-use similar::{DiffOp, TextDiff};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{DiffOp, group_diff_ops};
 
 use super::cause::Cause;
 use crate::rules::pattern::Lazy;
@@ -16,6 +17,8 @@ const ACTUAL: [&str; 8] =
 /// How far below the headline the values may stand.
 const SEARCHED_LINES: usize = 8;
 const MAX_VALUE_CHARS: usize = 2000;
+/// Past it, the diff is coarser.
+const DIFF_TIME: Duration = Duration::from_millis(200);
 const MAX_DIFF_LINES: usize = 40;
 const MAX_DIFF_LINE_CHARS: usize = 300;
 /// A longer line is broken after its commas, so that the diff can point into it.
@@ -89,19 +92,26 @@ fn diff(expected: &str, actual: &str) -> Vec<String> {
         if is_long { str::split_inclusive(text, [',', '\n']).collect() } else { str::lines(text).collect() }
     };
     let (old, new) = (parts(expected), parts(actual));
-    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_slices(&old, &new);
     let hunk = |ops: &Vec<DiffOp>| -> Vec<String> {
-        let changes = ops.iter().flat_map(|op| diff.iter_changes(op));
+        let changes = ops.iter().flat_map(|op| op.iter_changes(&old, &new));
         changes
             .map(|it| format!("{} {}", it.tag(), start_of(it.value().trim_end(), MAX_DIFF_LINE_CHARS)))
             .collect()
     };
-    let mut lines = diff.grouped_ops(2).iter().map(hunk).collect::<Vec<_>>().join(&"  …".to_owned());
+    let mut lines = group_diff_ops(edits(&old, &new), 2).iter().map(hunk).collect::<Vec<_>>().join(&"  …".to_owned());
     if lines.len() > MAX_DIFF_LINES {
         let omitted = lines.split_off(MAX_DIFF_LINES - 1).len();
         lines.push(format!("  … {omitted} more lines"));
     }
     lines
+}
+
+/// Calls Myers's algorithm by name, since `similar::TextDiff` has all six of its algorithms compiled, ten times each.
+fn edits(old: &[&str], new: &[&str]) -> Vec<DiffOp> {
+    let deadline = Some(Instant::now() + DIFF_TIME);
+    let mut edits = Compact::new(Replace::new(Capture::new()), old, new);
+    let Ok(()) = myers::diff_deadline(&mut edits, old, 0..old.len(), new, 0..new.len(), deadline);
+    edits.into_inner().into_inner().into_ops()
 }
 
 #[cfg(test)]
