@@ -38,7 +38,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 }
 
 pub fn named_or_latest(roots: &[PathBuf], name: Option<&Path>) -> anyhow::Result<Run> {
-    name.map_or_else(|| stored_runs::latest(roots, console::warn), |name| find(roots, name))
+    name.map_or_else(|| stored_runs::latest(roots, &mut console::warn), |name| find(roots, name))
 }
 
 pub fn find(roots: &[PathBuf], name: &Path) -> anyhow::Result<Run> {

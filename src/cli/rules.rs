@@ -7,6 +7,7 @@ use hound_app::render;
 use hound_context::config::rule_files;
 use hound_engine::check_examples;
 use hound_engine::rules::{Rule, RuleSet};
+use hound_util::sort::Order;
 use serde_json::json;
 
 use super::options::{ConfigArgs, RuleArgs};
@@ -69,7 +70,7 @@ pub fn run(args: Args) -> anyhow::Result<Exit> {
 
 fn list(rules: &RuleSet, prefix: &str, as_json: bool) -> anyhow::Result<()> {
     let mut rules: Vec<&Rule> = rules.iter().filter(|rule| rule.id.starts_with(prefix)).collect();
-    rules.sort_by_key(|rule| &rule.id);
+    rules.order_by_key(|rule| &rule.id);
     if as_json {
         let entry = |rule: &&Rule| json!({ "id": rule.id, "role": rule.role, "kind": rule.kind, "file": rule.file, "line": rule.line });
         return console::print(&render::json(&rules.iter().map(entry).collect::<Vec<_>>()));

@@ -1,6 +1,7 @@
 //! Keeps an answer within an agent's context, and says what that cost.
 
 use hound_app::render::escape::clip;
+use hound_util::sort::Order;
 use serde_json::{Map, Value, json};
 
 /// Of an answer's JSON, apart from the fields that have a budget of their own.
@@ -63,7 +64,7 @@ impl Cutter {
 
     /// The cuts nearest to the top lose the most, and come first.
     fn summary(mut self) -> Vec<String> {
-        self.cuts.sort_by_key(|cut| cut.matches('.').count());
+        self.cuts.order_by_key(|cut| cut.matches('.').count());
         let rest = self.cuts.len().saturating_sub(NAMED_CUTS);
         self.cuts.truncate(NAMED_CUTS);
         self.cuts.extend((rest > 0).then(|| format!("and {rest} more")));

@@ -12,6 +12,7 @@ use hound_history::store::jobs::{Claim, JobResult};
 use hound_ingest::unpack::{self, is_zip};
 use hound_model::RunStatus;
 use hound_redact::Redacted;
+use hound_util::sort::Order;
 
 use super::submission::{Options, relative_name};
 use super::{Server, folders};
@@ -131,7 +132,7 @@ fn unzip(content: &[u8], folder: &Path) -> io::Result<()> {
 fn ending(job: &str, outcome: Analyzed, options: Options) -> Ending {
     let Analyzed { mut runs, warnings, bad_inputs, internal_errors, .. } = outcome;
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0].id.clone());
-    runs.sort_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.report.status()));
+    runs.order_by_key(|run| (Some(&run.id) != urgent.as_ref(), run.report.status()));
     for (number, run) in runs.iter_mut().enumerate() {
         run.id = folders::run_id(job, number);
     }

@@ -14,6 +14,7 @@ use hound_ingest as ingest;
 use hound_ingest::unpack::{ReadWith, Stream};
 use hound_ingest::{Input, InputError, Opened};
 use hound_redact::Redactor;
+use hound_util::sort::Order;
 
 use super::error::{ApiError, Code};
 use super::pack::Packer;
@@ -59,7 +60,7 @@ fn members(folder: &Path) -> anyhow::Result<Vec<(String, Member)>> {
         add(input, &mut members)?;
     }
     // A log and its report may share a context file.
-    members.sort_by(|(one, _), (other, _)| one.cmp(other));
+    members.order_by(|(one, _), (other, _)| one.cmp(other));
     members.dedup_by(|(one, _), (other, _)| one == other);
     ensure!(!members.is_empty(), "{}: {}", folder.display(), InputError::NothingInside);
     Ok(members)

@@ -8,6 +8,7 @@ use hound_app::render::{self, Run};
 use hound_app::runs::{run_directories, stored_runs};
 use hound_model::{Report, RunStatus};
 use hound_redact::{Policy, Redactor};
+use hound_util::sort::Order;
 use jiff::Timestamp;
 
 /// The newest are read.
@@ -63,14 +64,14 @@ pub fn survey(scope: Scope) -> anyhow::Result<Survey> {
     survey.groups =
         render::incidents(&runs).iter().map(|it| it.runs.iter().copied().cloned().collect()).collect();
     runs.retain(|run| !run.report.failed());
-    runs.sort_by_key(|run| run.report.status());
+    runs.order_by_key(|run| run.report.status());
     survey.groups.extend(runs.into_iter().map(|run| vec![run]));
     Ok(survey)
 }
 
 /// Keeps the newest analysis first, and puts the runs of each in the order in which it printed them.
 fn in_order_of_analysis(runs: &mut [Run]) {
-    runs.chunk_by_mut(|a, b| a.batch() == b.batch()).for_each(|runs| runs.sort_by(|a, b| a.id.cmp(&b.id)));
+    runs.chunk_by_mut(|a, b| a.batch() == b.batch()).for_each(|runs| runs.order_by(|a, b| a.id.cmp(&b.id)));
 }
 
 fn inputs(report: &Report) -> impl Iterator<Item = &String> {

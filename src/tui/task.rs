@@ -1,10 +1,10 @@
 //! Work on another thread, whose result the console asks for between frames.
 
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, TryRecvError};
-use std::thread;
-use std::time::Duration;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 
@@ -22,12 +22,10 @@ impl Activity {
         &self,
         work: impl FnOnce(&AtomicBool) -> anyhow::Result<T> + Send + 'static,
     ) -> Task<T> {
-        let ((sender, result), stop) = (mpsc::channel(), Arc::<AtomicBool>::default());
-        let (own_stop, fallback) = (Arc::clone(&stop), sender.clone());
-        if let Err(error) = thread::Builder::new().spawn(move || _ = sender.send(work(&own_stop))) {
-            let _ = fallback.send(Err(anyhow!("cannot start a thread: {error}")));
-        }
-        Task(Some(Running { result, stop, _counted: Arc::clone(&self.0) }))
+        let stop = Arc::<AtomicBool>::default();
+        let own_stop = Arc::clone(&stop);
+        let thread = thread::Builder::new().spawn(move || work(&own_stop));
+        Task(Some(Running { thread, stop, _counted: Arc::clone(&self.0) }))
     }
 }
 
@@ -35,7 +33,7 @@ impl Activity {
 pub struct Task<T>(Option<Running<T>>);
 
 struct Running<T> {
-    result: Receiver<anyhow::Result<T>>,
+    thread: io::Result<JoinHandle<anyhow::Result<T>>>,
     stop: Arc<AtomicBool>,
     _counted: Arc<()>,
 }
@@ -53,13 +51,12 @@ impl<T> Task<T> {
 
     /// Gives the result once.
     pub fn poll(&mut self) -> Option<anyhow::Result<T>> {
-        let result = match self.0.as_ref()?.result.try_recv() {
-            Ok(result) => result,
-            Err(TryRecvError::Empty) => return None,
-            Err(TryRecvError::Disconnected) => Err(anyhow!("Hound hit a bug; please report it")),
-        };
-        self.0 = None;
-        Some(result)
+        let ended =
+            self.0.take_if(|running| running.thread.as_ref().map_or(true, JoinHandle::is_finished))?;
+        Some(match ended.thread {
+            Ok(thread) => thread.join().unwrap_or_else(|_| Err(anyhow!("Hound hit a bug; please report it"))),
+            Err(error) => Err(anyhow!("cannot start a thread: {error}")),
+        })
     }
 
     /// Its result still comes.
@@ -69,7 +66,11 @@ impl<T> Task<T> {
 
     pub fn stop_and_wait(&mut self, at_most: Duration) {
         self.stop();
-        self.0.take().inspect(|running| _ = running.result.recv_timeout(at_most));
+        let start = Instant::now();
+        while self.is_running() && self.poll().is_none() && start.elapsed() < at_most {
+            thread::sleep(Duration::from_millis(10));
+        }
+        self.0 = None;
     }
 }
 

@@ -150,7 +150,8 @@ impl<'a> Window<'a> {
 
     pub fn stats(&self, test: &KnownTest) -> anyhow::Result<Redacted<TestStats>> {
         let mut tallies = self.tallies();
-        self.store.each_result_of(&self.runs, &[test.id], |run, result| tallies.add(&run.origin, result))?;
+        self.store
+            .each_result_of(&self.runs, &[test.id], &mut |run, result| tallies.add(&run.origin, result))?;
         let stats = tallies.take(test).ok_or_else(|| outside_window(test))?;
         Ok(Redactor::new(self.policy).seal(stats))
     }

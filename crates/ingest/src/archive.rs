@@ -84,7 +84,7 @@ impl Seek for SharedFile {
 fn list(location: Location, name: &str) -> Result<Vec<Input>, InputError> {
     let budget = Budget::default();
     let entries = entries(location, &format!("{name}/"), &budget)?;
-    Ok(github::arrange(entries, || budget.clone()))
+    Ok(github::arrange(entries, &|| budget.clone()))
 }
 
 /// The members that may be inputs, each named with `prefix` in front.

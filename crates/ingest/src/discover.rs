@@ -5,6 +5,8 @@ use std::fs::{self, DirEntry, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use hound_util::sort::Order;
+
 use super::archive;
 use super::github::{self, Entry};
 use super::input::{Input, InputError, Part, Skip};
@@ -148,7 +150,7 @@ impl Search<'_> {
                 Err(error) => self.reject(shown(&directory), error.into()),
             }
         }
-        self.found.inputs.extend(github::arrange(files, Budget::default));
+        self.found.inputs.extend(github::arrange(files, &Budget::default));
     }
 
     fn visit(
@@ -200,6 +202,6 @@ pub fn children(directory: &Path, named: bool) -> io::Result<Vec<DirEntry>> {
     } else if has("CACHEDIR.TAG") {
         entries.retain(|entry| REPORT_FOLDERS_IN_CACHES.iter().any(|name| entry.file_name() == *name));
     }
-    entries.sort_by_key(DirEntry::file_name);
+    entries.order_by_key(DirEntry::file_name);
     Ok(entries)
 }

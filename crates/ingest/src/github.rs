@@ -5,6 +5,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use hound_util::sort::Order;
+
 use super::input::{Input, Part};
 use super::select::Hint;
 use super::stream::Budget;
@@ -17,7 +19,7 @@ pub struct Entry {
 }
 
 /// Makes inputs of the files, in the order of their names, with one log for each GitHub job.
-pub fn arrange(entries: Vec<Entry>, budget: impl Fn() -> Budget) -> Vec<Input> {
+pub fn arrange(entries: Vec<Entry>, budget: &dyn Fn() -> Budget) -> Vec<Input> {
     let layout = Layout::of(&entries);
     let mut inputs = Vec::new();
     let mut steps: BTreeMap<String, Vec<(i64, Part)>> = BTreeMap::new();
@@ -32,11 +34,11 @@ pub fn arrange(entries: Vec<Entry>, budget: impl Fn() -> Budget) -> Vec<Input> {
         }
     }
     for (name, mut parts) in steps {
-        parts.sort_by_key(|(number, _)| *number);
+        parts.order_by_key(|(number, _)| *number);
         let parts = parts.into_iter().map(|(_, part)| part).collect();
         inputs.push(Input { name, hint: Hint::Log, named: false, parts, budget: budget() });
     }
-    inputs.sort_by(|a, b| a.name.cmp(&b.name));
+    inputs.order_by(|a, b| a.name.cmp(&b.name));
     inputs
 }
 

@@ -10,6 +10,7 @@ use hound_app::render::{self, Run, escape};
 use hound_context::checkout;
 use hound_context::config::Config;
 use hound_model::RunStatus;
+use hound_util::sort::Order;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -119,7 +120,7 @@ impl Analysis {
         let unproven = prove(&mut runs, &self).err();
         self.warnings.extend(unproven.map(|error| redacted(&format!("no proof: {error:#}"))));
         // If the list has to be cut, it is the green runs that go.
-        runs.sort_by_key(|run| run.report.status());
+        runs.order_by_key(|run| run.report.status());
         let mut answer = overview(&runs, max_bytes, errors.is_empty());
         answer["errors"] = json!(errors);
         answer["warnings"] = self

@@ -73,7 +73,7 @@ fn latest(workspace: &Workspace, output_dir: &Path, warnings: &mut Vec<String>) 
     for stored in run_directories::owned_in(&roots)? {
         workspace.admit(&stored.directory.join(Run::REPORT_JSON))?;
     }
-    stored_runs::latest(&roots, |error| warnings.push(redacted(&format!("{error:#}"))))
+    stored_runs::latest(&roots, &mut |error| warnings.push(redacted(&format!("{error:#}"))))
 }
 
 /// The top two levels, without what is empty or a plain value.

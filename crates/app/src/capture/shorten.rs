@@ -11,6 +11,7 @@ use hound_context::config::rule_files;
 use hound_engine::rules::RuleSet;
 use hound_engine::{CommandExit, Engine, Log};
 use hound_redact::Policy;
+use hound_util::sort::Order;
 
 use super::runner::Interruption;
 
@@ -145,7 +146,7 @@ fn wanted(mut log: &File, cap: &Cap) -> io::Result<Wanted> {
         lines.start().saturating_sub(CONTEXT_LINES)..=lines.end() + CONTEXT_LINES
     };
     let mut others: Vec<_> = outline.examined.into_iter().map(around).collect();
-    others.sort_by_key(|range| *range.start());
+    others.order_by_key(|range| *range.start());
     Ok(Wanted {
         cause: outline.cause.map(around),
         others,

@@ -6,6 +6,7 @@ use std::{fmt, thread};
 use hound_context::forge::{Effect, ForgeError};
 use hound_model::{DeliveryState, Report};
 use hound_redact::Redacted;
+use hound_util::sort::Order;
 
 use super::error::{DeliveryError, Result};
 use super::ledger::{Claim, Entry, Seen};
@@ -158,7 +159,7 @@ impl Filing<'_> {
     /// Keeps the oldest open ticket, or else the oldest. A ticket is closed only for an older open one, so
     /// senders that see different lists cannot close them all.
     fn converge(&self, mut found: Vec<Ticket>, sent: &mut Sent) -> Result<Ticket> {
-        found.sort_by_key(|it| (it.status != Status::Open, it.number));
+        found.order_by_key(|it| (it.status != Status::Open, it.number));
         let kept = found.remove(0);
         self.entry.confirm(&kept.id)?;
         sent.url.clone_from(&kept.url);

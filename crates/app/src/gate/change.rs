@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use hound_context::git::{self, Absent, Commit, FileChange, MAX_FILE_MIB, Repository};
 use hound_history::gate::{Change, ChangedFile};
+use hound_util::sort::Order;
 
 /// Like Git, a file that shares half its text with a deleted one is taken for that file, moved.
 const MOVED_SHARE: f64 = 0.5;
@@ -111,7 +112,7 @@ fn origins<'a>(deleted: &'a [Version], added: &[Version]) -> Vec<Option<&'a Vers
         };
         pairs.extend(shared.into_iter().enumerate().map(share).filter(|pair| pair.0 >= MOVED_SHARE));
     }
-    pairs.sort_by(|one, other| other.0.total_cmp(&one.0));
+    pairs.order_by(|one, other| other.0.total_cmp(&one.0));
     let (mut origins, mut taken) = (vec![None; added.len()], vec![false; deleted.len()]);
     for (_, from, to) in pairs {
         if origins[to].is_none() && !taken[from] {

@@ -9,6 +9,7 @@ use hound_history::insights::{
 use hound_history::store::{self, DAY, RunFilter, Store, StoreError, StoredRun};
 use hound_history::triage::{self, Change, FailureList, MissingTests};
 use hound_model::{History, Judgement, Origin, Report, Seen, TestId, TestResult, TestStatus, Verdict};
+use hound_util::sort::Order;
 
 use super::test_count::{TestCount, tests_run};
 use super::trace::TestIds;
@@ -216,7 +217,7 @@ impl<'a> HistoryCheck<'a> {
     fn slow_tests(&self, store: &Store, base: &[StoredRun]) -> Result<Vec<SlowTest>, StoreError> {
         let mut earlier: HashMap<TestId, Vec<f64>> =
             self.long_passes().map(|(test, ..)| (test, Vec::new())).collect();
-        store.each_result_of(base, &earlier.keys().copied().collect::<Vec<_>>(), |_, result| {
+        store.each_result_of(base, &earlier.keys().copied().collect::<Vec<_>>(), &mut |_, result| {
             let duration = result.duration.filter(|_| result.status == TestStatus::Passed);
             earlier.entry(result.test).or_default().extend(duration.map(milliseconds));
         })?;
@@ -228,7 +229,8 @@ impl<'a> HistoryCheck<'a> {
         });
         let mut named: Vec<_> = named.collect();
         let lost = |it: &SlowTest| it.slowdown.duration_ms - it.slowdown.median_ms;
-        named.sort_by(|one, other| lost(other).total_cmp(&lost(one)).then_with(|| one.test.cmp(&other.test)));
+        named
+            .order_by(|one, other| lost(other).total_cmp(&lost(one)).then_with(|| one.test.cmp(&other.test)));
         Ok(named)
     }
 }

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use hound_history::store::{Store, StoreError, StoredRun};
 use hound_history::triage::{Change, MissingTests};
 use hound_model::{Origin, Report, RunOutcome, TestId, TestResult, TestStatus};
+use hound_util::sort::Order;
 
 /// Executions of the base branch that are searched for one that passed.
 const DEPTH: usize = 20;
@@ -101,10 +102,10 @@ impl<'a> TestCount<'a> {
                 runs.iter().filter(|run| run.origin.execution_id == *execution).cloned().collect();
             let mut alike: Vec<_> = all.iter().filter(|run| is_namesake(run)).cloned().collect();
             if alike.is_empty() {
-                store.each_result_of(&all, &sample, |run, _| alike.push(run.clone()))?;
+                store.each_result_of(&all, &sample, &mut |run, _| alike.push(run.clone()))?;
             }
             // Reports of one name may be the shards of a suite.
-            alike.sort_by_key(count);
+            alike.order_by_key(count);
             let has_other_names =
                 alike.is_empty() && self.results.is_empty() && !own.job.is_empty() && self.ran > 0;
             let chosen = match alike.pop() {

@@ -9,6 +9,8 @@ use hound_history::store::{Access, Store, StoreError};
 
 use super::State;
 
+type Work = Box<dyn FnOnce(Connection) -> Connection + Send>;
+
 /// After one error, the store is left alone.
 enum Connection {
     Closed,
@@ -63,21 +65,21 @@ impl StoreWorker {
     /// Returns at once.
     pub fn assign(&self, work: impl FnOnce(&Store) -> Result<(), StoreError> + Send + 'static) {
         let opening = self.opening.clone();
-        self.in_background(move |connection| connection.work(&opening, work).0);
+        self.in_background(Box::new(move |connection| connection.work(&opening, work).0));
     }
 
     /// Starts to close the store, after `last` if it is open.
     pub fn close(self, last: impl FnOnce(&Store) -> Result<(), StoreError> + Send + 'static) -> Closing {
-        self.in_background(|connection| match connection.settled() {
+        self.in_background(Box::new(|connection| match connection.settled() {
             Connection::Open(store) => last(&store).map_or_else(Connection::Failed, |()| Connection::Closed),
             other => other,
-        });
+        }));
         Closing(self.connection.into_inner())
     }
 
-    fn in_background<F: FnOnce(Connection) -> Connection + Send + 'static>(&self, work: F) {
+    fn in_background(&self, work: Work) {
         // The work is handed over only to a thread that exists, since the system may grant none.
-        let (sender, receiver) = mpsc::channel::<(Connection, F)>();
+        let (sender, receiver) = mpsc::channel::<(Connection, Work)>();
         let serve = move || receiver.recv().map_or(Connection::Closed, |(connection, work)| work(connection));
         let connection = self.connection.replace(Connection::Closed);
         self.connection.replace(match thread::Builder::new().spawn(serve) {

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use hound_context::checkout::owners_file;
 use hound_model::inquiry::{Card, CardKind, Citation, Edge, EvidenceGraph, Node, NodeKind};
 use hound_model::{Failure, Report};
+use hound_util::sort::Order;
 
 use super::library::SourceTree;
 use super::pieces::{Cut, Hop, Piece, Route, weight};
@@ -118,14 +119,14 @@ impl CardSet {
         for (piece, card) in pieces.into_iter().zip(cards) {
             card.into_iter().zip([piece]).for_each(|(card, piece)| self.draw(piece, &card));
         }
-        self.trails.sort_by_key(|trail| Reverse(trail.piece.weight));
+        self.trails.order_by_key(|trail| Reverse(trail.piece.weight));
         self.add_team_context(library);
     }
 
     /// For each piece, its card if there is room.
     fn choose(&mut self, pieces: &[Piece], library: &SourceTree) -> Vec<Option<Card>> {
         let mut order: Vec<_> = pieces.iter().enumerate().collect();
-        order.sort_by_key(|(_, piece)| Reverse(piece.weight));
+        order.order_by_key(|(_, piece)| Reverse(piece.weight));
         let (mut chosen, mut misfits, mut unlinked, mut left_out) = (vec![None; pieces.len()], 0, 0, 0);
         for (at, piece) in order {
             unlinked += usize::from(piece.weight == weight::UNLINKED_CHANGE);

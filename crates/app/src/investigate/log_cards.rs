@@ -7,6 +7,7 @@ use hound_engine::Cleaner;
 use hound_model::inquiry::{Card, CardKind};
 use hound_model::{ExcerptLine, Report};
 use hound_redact::{Redactor, SecretTracker, without_placeholders};
+use hound_util::sort::Order;
 
 use super::library::{card, clipped};
 
@@ -45,7 +46,7 @@ pub fn log_cards(report: &Report, log: Option<impl Read>, redactor: &mut Redacto
     let holds_cause = |card: &Card| {
         failure.line.is_some_and(|line| (card.lines[0]..=card.lines[1]).contains(&(line as u32)))
     };
-    cards.sort_by_key(|card| !holds_cause(card));
+    cards.order_by_key(|card| !holds_cause(card));
     cards
 }
 

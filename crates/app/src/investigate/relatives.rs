@@ -11,6 +11,7 @@ use hound_context::checkout::snapshot::{Text, directory, extension};
 use hound_engine::is_test_file;
 use hound_model::Failure;
 use hound_model::inquiry::NodeKind;
+use hound_util::sort::Order;
 
 use super::changes::packages;
 use super::library::SourceTree;
@@ -34,7 +35,7 @@ pub fn relatives(failure: &Failure, route: &Route, library: &SourceTree) -> (Vec
         let shared = |path: &str| {
             directory(path).split('/').zip(first.path.split('/')).take_while(|(a, b)| a == b).count()
         };
-        files.sort_by_key(|path| Reverse(shared(path)));
+        files.order_by_key(|path| Reverse(shared(path)));
         is_cut_short |= files.len() > MAX_SEARCHED_FILES;
         files.truncate(MAX_SEARCHED_FILES);
         files
@@ -45,7 +46,7 @@ pub fn relatives(failure: &Failure, route: &Route, library: &SourceTree) -> (Vec
     };
     let tests = nearest(&is_kin).into_iter().flat_map(|path| other_tests(path, route, library));
     let mut pieces: Vec<_> = tests.collect();
-    pieces.sort_by_key(|piece| Reverse(piece.weight));
+    pieces.order_by_key(|piece| Reverse(piece.weight));
     pieces.truncate(MAX_FOUND);
     let files = nearest(&|path| SETTINGS.contains(&extension(path)) && !path.contains("lock"));
     pieces.extend(files.into_iter().flat_map(|path| settings(path, route, library)).take(MAX_FOUND));

@@ -14,6 +14,7 @@ use hound_model::inquiry::{EvidenceGraph, Inquiry, LoadedNode, Progress};
 use hound_model::inquiry_journal::{Entry, Event};
 use hound_model::{Report, SourceClass, Verification};
 use hound_redact::{Redacted, Redactor};
+use hound_util::sort::Order;
 
 use crate::investigate::{CardSet, Case, Journal, Member, Panel, Session, SourceTree, Stop, log_cards};
 use crate::llm::{Client, Model, Settings};
@@ -191,7 +192,7 @@ fn verifications(run: &Run, journal: &Journal, roots: &[PathBuf]) -> Vec<Verific
     let same = earlier.filter(|earlier| earlier.triage.dedup_key == run.report.triage.dedup_key);
     let mut found: Vec<_> =
         same.filter_map(|it| it.verification).chain(run.report.verification.clone()).collect();
-    found.sort_by(|a, b| a.verified_at.cmp(&b.verified_at));
+    found.order_by(|a, b| a.verified_at.cmp(&b.verified_at));
     found
 }
 

@@ -8,6 +8,7 @@ use hound_model::inquiry::{CardKind, Citation, Hypothesis, Opinion, Review, Role
 use hound_model::inquiry_journal::{Basis, Claim, Entry, Event};
 use hound_model::{Attempt, Confidence, Proof, Verification};
 use hound_redact::without_placeholders;
+use hound_util::sort::Order;
 
 use super::library::SourceTree;
 
@@ -43,7 +44,7 @@ impl HypothesisRanker<'_> {
             |it: &Hypothesis| if it.status == Status::Proposed { Status::Investigating } else { it.status };
         // Of two that are supported, a line says more than a commit.
         let names_line = |it: &Hypothesis| it.status == Status::Supported && it.is_of_model();
-        judged.sort_by_key(|(it, weight)| (it.outdated, tier(it), !names_line(it), Reverse(*weight)));
+        judged.order_by_key(|(it, weight)| (it.outdated, tier(it), !names_line(it), Reverse(*weight)));
         judged.into_iter().map(|(hypothesis, _)| hypothesis).collect()
     }
 

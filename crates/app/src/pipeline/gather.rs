@@ -12,6 +12,7 @@ use hound_context::forge::is_url;
 use hound_context::sidecar;
 use hound_engine::{Log, Part, reconcile_reports};
 use hound_ingest::{self as ingest, Input, InputError, Rejected, Skip};
+use hound_util::sort::Order;
 use hound_util::sync::lock;
 use tracing::debug;
 
@@ -214,6 +215,6 @@ pub fn in_parallel<T: Send, U: Send>(
         }
         results
     });
-    results.sort_by_key(|(index, _)| *index);
+    results.order_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
 }

@@ -13,6 +13,7 @@ use hound_history::insights::{Judged, Query};
 use hound_history::store::TestFailures;
 use hound_history::triage;
 use hound_ingest::read_text;
+use hound_util::sort::Order;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -212,7 +213,7 @@ pub fn find_failure(named: &str, runs: &[Run], history: &[TestFailures]) -> anyh
                 .is_some_and(|start| start.is_empty() || start.ends_with([':', '.', ' ', '/', '#']))
         };
         let mut ways: Vec<_> = history.iter().filter(fits).collect();
-        ways.sort_by_key(|way| std::cmp::Reverse((way.is_flaky, &way.last_failed_at)));
+        ways.order_by_key(|way| std::cmp::Reverse((way.is_flaky, &way.last_failed_at)));
         found = ways.into_iter().map(|way| (way.test.clone(), way.fingerprint.clone())).collect();
     }
     let names: Vec<_> =

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use hound_model::{Failure, Kind, Report, RunStatus};
+use hound_util::sort::Order;
 
 use super::decision::Action;
 use super::{Run, count, excerpt, some_of};
@@ -62,9 +63,9 @@ pub fn incidents(runs: &[Run]) -> Vec<RunGroup<'_>> {
     }
     for incident in &mut incidents {
         // One job's excuse must not stand for the others.
-        incident.runs.sort_by_key(|run| (Action::of(&run.report), run.report.triage.severity));
+        incident.runs.order_by_key(|run| (Action::of(&run.report), run.report.triage.severity));
     }
-    incidents.sort_by_key(|incident| {
+    incidents.order_by_key(|incident| {
         let report = incident.report();
         let cancelled = report.failure.kind == Kind::Cancelled;
         (

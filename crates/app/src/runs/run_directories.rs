@@ -6,6 +6,7 @@ use std::{fs, io, process, slice};
 
 use hound_ingest::OWNED_MARKER;
 use hound_util::atomic;
+use hound_util::sort::Order;
 
 use crate::render::{self, Run};
 
@@ -97,7 +98,7 @@ pub fn owned(root: &Path) -> Result<Vec<Stored>, FolderError> {
         Some(Stored { id: ".".to_owned(), directory: root.to_owned() }).filter(|it| it.has(Run::REPORT_JSON)),
     );
     stored.retain(|it| it.is_unfinished() || it.has(OWNED_MARKER));
-    stored.sort_by(|a, b| a.id.cmp(&b.id));
+    stored.order_by(|a, b| a.id.cmp(&b.id));
     Ok(stored)
 }
 

@@ -7,6 +7,7 @@ use anyhow::{Context, anyhow};
 use hound_ingest::read_text;
 use hound_model::Report;
 use hound_redact::{Policy, Redactor};
+use hound_util::sort::Order;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -46,11 +47,11 @@ pub fn newest_first(roots: &[PathBuf], mut warn: impl FnMut(anyhow::Error)) -> a
 }
 
 /// The most urgent of the runs that the last analysis stored: a green one must not speak for a red one.
-pub fn latest(roots: &[PathBuf], warn: impl FnMut(anyhow::Error)) -> anyhow::Result<Run> {
+pub fn latest(roots: &[PathBuf], warn: &mut dyn FnMut(anyhow::Error)) -> anyhow::Result<Run> {
     let mut runs = newest_first(roots, warn)?;
     let last = runs.first().map(|run| run.batch().to_owned());
     runs.retain(|run| Some(run.batch()) == last.as_deref());
-    runs.sort_by(|one, other| one.id.cmp(&other.id));
+    runs.order_by(|one, other| one.id.cmp(&other.id));
     let urgent = render::incidents(&runs).first().map(|incident| incident.runs[0]);
     let latest = urgent.or_else(|| runs.iter().min_by_key(|run| run.report.status()));
     latest.cloned().with_context(|| format!("no runs in {}", folders::listed(roots, "or")))

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use hound_engine::is_test_file;
 use hound_model::{Call, Recommendation, TestImpact};
+use hound_util::sort::Order;
 
 use super::history::History;
 use super::imports::{Language, imports};
@@ -102,7 +103,7 @@ impl Impact {
             Recommendation { test: link.test.clone(), score: scores.iter().sum(), reasons }
         };
         let mut recommendations: Vec<_> = self.links.iter().map(recommend).collect();
-        recommendations.sort_by_key(|recommendation| Reverse(recommendation.score));
+        recommendations.order_by_key(|recommendation| Reverse(recommendation.score));
         let more = recommendations.len().saturating_sub(MAX_RECOMMENDATIONS);
         recommendations.truncate(MAX_RECOMMENDATIONS);
         let mut doubts = vec!["Read from imports and names, not from coverage".to_owned()];

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use hound_engine::is_test_file;
 use hound_model::{BaseSource, Confidence, Kind, Suspect};
+use hound_util::sort::Order;
 
 use super::clues::Clues;
 use super::evidence::{self, CommitLink, Touch, weight};
@@ -59,7 +60,7 @@ impl SuspectSearch<'_> {
             for it in evidence.iter_mut().filter(|it| it.introduces && superseded) {
                 it.weight = it.weight.min(weight::SUPERSEDED);
             }
-            evidence.sort_by_key(|it| Reverse(it.weight));
+            evidence.order_by_key(|it| Reverse(it.weight));
             let best = evidence.first().map_or(0, |it| it.weight);
             superseded |= best >= weight::DIRECT;
             // Among commits that merely are recent, having touched a file says too little.
@@ -70,7 +71,7 @@ impl SuspectSearch<'_> {
                 ranked.push(Ranked::new(step, evidence, code.as_ref(), likeness));
             }
         }
-        ranked.sort_by(|one, other| other.score.total_cmp(&one.score));
+        ranked.order_by(|one, other| other.score.total_cmp(&one.score));
         tracing::debug!(ranked = ?ranked.iter().take(MAX_SUSPECTS).map(|it| (it.weight, it.score.round())).collect::<Vec<_>>(), "suspects");
         let is_sure = self.is_sure(&ranked);
         if let Some(best) = ranked.first().filter(|_| is_sure).map(|first| first.score) {

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hound_model::Failure;
+use hound_util::sort::Order;
 
 use super::outline::{enclosing, words};
 use super::places::{Place, Role};
@@ -77,7 +78,7 @@ impl Vocabulary {
                 .filter(|(term, _)| terms.contains(*term))
                 .map(|(term, (weight, word))| (weight * rarity(term), word))
                 .collect();
-            shared.sort_by(|one, other| other.0.total_cmp(&one.0));
+            shared.order_by(|one, other| other.0.total_cmp(&one.0));
             let damping = (50.0 / (20.0 + terms.len() as f64)).powf(0.25);
             let mut listed = BTreeSet::new();
             let words = shared

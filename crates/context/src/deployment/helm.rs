@@ -1,6 +1,7 @@
 //! Reads a release's revisions with `helm history`. `helm status` and `helm get` would print its values.
 
 use hound_model::ReleaseChange;
+use hound_util::sort::Order;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -55,7 +56,7 @@ pub fn collect(session: &mut Session, target: &Target, window: Window) -> Option
         namespace: Some(namespace),
     };
     let mut rows: Vec<Row> = session.run(call, "helm", &args)?;
-    rows.sort_by_key(|row| row.revision);
+    rows.order_by_key(|row| row.revision);
     let made_at = |row: &Row| window::parse(&row.updated).filter(|at| window.holds(*at));
     for (at, row) in rows.iter().rev().take(MAX_REVISIONS).rev().filter_map(|row| Some((made_at(row)?, row)))
     {

@@ -1,6 +1,7 @@
 //! Reads workloads, pods and events with `kubectl get`.
 
 use hound_model::{Kind, Trouble};
+use hound_util::sort::Order;
 use serde::de::DeserializeOwned;
 
 use super::Window;
@@ -73,7 +74,7 @@ pub fn collect(session: &mut Session, target: &Target, window: Window) {
     let events = cluster.get::<List<Event>>(session, Query::Events).map(|it| it.items).unwrap_or_default();
     workloads.iter().for_each(|workload| _ = cluster.examine(session, workload, &events));
     let troubles = &mut session.found.troubles;
-    troubles.sort_by_key(|it| (it.doubt.is_some(), trouble::rank(it.kind), it.since));
+    troubles.order_by_key(|it| (it.doubt.is_some(), trouble::rank(it.kind), it.since));
     let total = troubles.len();
     troubles.truncate(MAX_TROUBLES);
     if total > MAX_TROUBLES {
@@ -120,7 +121,7 @@ impl Cluster<'_> {
                 items.len()
             ));
         }
-        items.sort_by_key(|item| item.status.ready_replicas >= item.spec.replicas);
+        items.order_by_key(|item| item.status.ready_replicas >= item.spec.replicas);
         items.truncate(MAX_WORKLOADS);
         items
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hound_model::{MetricSample, Surge};
+use hound_util::sort::Order;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -144,7 +145,7 @@ fn uncertainty(session: &mut Session, reply: &Reply) -> String {
 fn surge(points: &[(Timestamp, f64)], window: Window) -> Option<Surge> {
     let (earlier, later) = points.split_at(points.partition_point(|(at, _)| *at < window.start));
     let mut usual: Vec<_> = earlier.iter().map(|(_, share)| *share).collect();
-    usual.sort_by(f64::total_cmp);
+    usual.order_by(f64::total_cmp);
     let before = usual.get(usual.len() / 2)?.max(earlier.last()?.1);
     let pairs = || later.windows(2).map(|pair| (pair[0].0, pair[0].1.min(pair[1].1)));
     let first = pairs().position(|(_, share)| share >= SURGE_SHARE.max(before * SURGE_FACTOR))?;

@@ -1,6 +1,7 @@
 //! Which revision of a workload the job was rolling out, and so which pods are its own.
 
 use hound_model::ReleaseChange;
+use hound_util::sort::Order;
 
 use super::Window;
 use super::objects::Object;
@@ -80,7 +81,7 @@ impl<'a> Revision<'a> {
 
 /// The set that was being rolled out, and the one before it if this rollout made the new one.
 fn replica_sets(mut sets: Vec<&Object>, window: Window) -> Option<(&Object, Option<&Object>)> {
-    sets.sort_by_key(|set| set.metadata.annotations.revision.parse::<u64>().unwrap_or_default());
+    sets.order_by_key(|set| set.metadata.annotations.revision.parse::<u64>().unwrap_or_default());
     let (latest, before) = (sets.pop()?, sets.pop());
     // A rollback gives the old set the highest number again.
     let Some(undone) =

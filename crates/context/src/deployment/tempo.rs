@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use hound_engine::rules::pattern::Lazy;
 use hound_model::{FailedSpan, Failure, TraceSpan};
+use hound_util::sort::Order;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -81,13 +82,13 @@ pub fn collect(session: &mut Session, target: &Target, window: Window, failure: 
     let Some(first) = traces.first_mut() else { return };
     let (path, failed) = (spans::critical_path(first), spans::innermost_failure(first).cloned());
     // So that a cut keeps them.
-    first.sort_by_key(|span| (!path.span_ids.contains(&span.span_id), span.status != "error"));
+    first.order_by_key(|span| (!path.span_ids.contains(&span.span_id), span.status != "error"));
     let mut kept = traces.concat();
     if kept.len() > MAX_SPANS {
         session.miss(format!("Only {MAX_SPANS} of {} spans are listed.", kept.len()));
     }
     kept.truncate(MAX_SPANS);
-    kept.sort_by_key(|span| span.start_ns);
+    kept.order_by_key(|span| span.start_ns);
     let devops = &mut session.found.devops;
     devops.service_boundaries = spans::services(&kept);
     let versioned = kept.iter().filter(|span| !span.version.is_empty());

@@ -3,6 +3,7 @@
 use hound_model::{
     Deployment, Event, EventRole, Failure, Kind, ReleaseChange, Stage, Timeline, TimelineEntry,
 };
+use hound_util::sort::Order;
 use jiff::Timestamp;
 
 use super::{Found, stamp, window};
@@ -63,7 +64,7 @@ pub fn timeline(
     }
     placed.extend(of_log(failure, cause.is_some()));
     placed.extend(of_sidecar(deployment));
-    placed.sort_by_key(|it| (it.phase, it.at.is_none(), it.at));
+    placed.order_by_key(|it| (it.phase, it.at.is_none(), it.at));
     let timed = placed.iter().filter(|it| it.at.is_some()).count();
     let ordering_basis = match timed {
         0 => "log_order",

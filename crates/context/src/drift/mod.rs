@@ -10,6 +10,7 @@ use hound_model::{
     Analysis, BaseSource, BaselineContext, Certainty, Confidence, Context, Diagnosis, Drift, Evidence,
     Hypothesis, Kind, Provenance, Report, Support,
 };
+use hound_util::sort::Order;
 use serde_json::json;
 
 use super::checkout::is_blameless;
@@ -61,7 +62,7 @@ impl Changes {
         };
         let mut ranked: Vec<_> = self.changes.into_iter().map(|change| (mention(&change), change)).collect();
         ranked.retain(|(mention, it)| !it.drift.before.is_empty() || mention.is_telling());
-        ranked.sort_by_key(|(mention, it)| {
+        ranked.order_by_key(|(mention, it)| {
             (!mention.is_telling(), it.drift.before.is_empty(), *mention, !it.is_platform)
         });
 

@@ -1,6 +1,7 @@
 //! Pipelines and their jobs on GitLab.
 
 use hound_model::{Kind, RunContext};
+use hound_util::sort::Order;
 use serde::Deserialize;
 
 use super::run::{BASELINE_RUNS, LISTED_RUNS};
@@ -125,7 +126,7 @@ fn jobs_below(client: &Client, pipeline: u64, levels: usize, which: &str) -> Res
         client.list(&client.in_repository(&format!("/pipelines/{pipeline}/{what}"))?).collect()
     };
     let mut jobs: Vec<_> = list(which)?.into_iter().map(Job::from).collect();
-    jobs.sort_by_key(|job| job.id);
+    jobs.order_by_key(|job| job.id);
     let triggers = match list("bridges") {
         Err(error) if error.status() == Some(404) => Vec::new(),
         triggers => triggers?,

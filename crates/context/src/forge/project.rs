@@ -6,6 +6,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use hound_util::sort::Order;
+
 use super::link::Link;
 use super::settings::{Settings, api_root};
 use super::{Client, Forge, SettingsError, Target, login};
@@ -152,7 +154,7 @@ impl Project {
         let mut configured =
             forges().map(|forge| Settings::read(forge, config)).collect::<Result<Vec<_>, _>>()?;
         // Where one server is named for both forges, the one with a token is meant.
-        configured.sort_by_key(|settings| settings.token.is_none());
+        configured.order_by_key(|settings| settings.token.is_none());
         for mut settings in configured {
             let (api, forge) = (bare(&settings.api.host()), settings.forge);
             // An API on loopback is a proxy for the public one.
@@ -240,7 +242,7 @@ fn remotes(directory: &Path) -> Vec<(String, String)> {
         Some(((choice.is_none(), rank), (host, path)))
     };
     let mut remotes: Vec<_> = listed.lines().filter_map(remote).collect();
-    remotes.sort_by_key(|(rank, _)| *rank);
+    remotes.order_by_key(|(rank, _)| *rank);
     remotes.into_iter().map(|(_, remote)| remote).collect()
 }
 

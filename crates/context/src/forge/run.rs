@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use hound_engine::StatedFailure;
 use hound_model::{Kind, RunContext};
+use hound_util::sort::Order;
 use jiff::Timestamp;
 
 use super::{Client, Forge, ForgeError, github, gitlab};
@@ -192,7 +193,7 @@ impl Client {
             Forge::GitHub => github::list_jobs(self, &format!("/actions/runs/{run}/jobs?filter=all"))?,
             Forge::GitLab => gitlab::jobs_with_retried(self, run)?,
         };
-        jobs.sort_by_key(|job| (job.attempt, job.id));
+        jobs.order_by_key(|job| (job.attempt, job.id));
         let mut seen = HashSet::new();
         jobs.retain(|job| {
             job.started_at.is_none()

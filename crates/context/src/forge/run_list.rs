@@ -1,5 +1,6 @@
 //! Lists runs without their jobs.
 
+use hound_util::sort::Order;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -62,7 +63,7 @@ impl Client {
             .filter(|run| run.as_ref().map_or(true, is_wanted))
             .take(most)
             .collect::<Result<_, _>>()?;
-        runs.sort_by_key(|run| std::cmp::Reverse(run.id));
+        runs.order_by_key(|run| std::cmp::Reverse(run.id));
         // Only the project can start a run on its own branch, whoever wrote the commit.
         runs.iter_mut().for_each(|run| run.from_fork &= !query.is_history);
         Ok(runs)

@@ -1,6 +1,7 @@
 //! The comments on a pull or merge request.
 
 use hound_redact::Redacted;
+use hound_util::sort::Order;
 use serde_json::{Value, json};
 
 use super::{Client, Effect, Forge, ForgeError};
@@ -95,7 +96,7 @@ impl Thread<'_> {
                 comment["id"].as_u64().zip(body).map(|(id, body)| Comment { id, body: body.to_owned() }),
             );
         }
-        found.sort_by_key(|comment| comment.id);
+        found.order_by_key(|comment| comment.id);
         // A comment that arrives between two pages repeats another.
         found.dedup_by_key(|comment| comment.id);
         Ok(found)

@@ -2,6 +2,7 @@
 
 use hound_model::{ExcerptLine, Frame, Kind, Location, in_checkout};
 use hound_redact::Redactor;
+use hound_util::sort::Order;
 
 use super::fingerprint::{base_name, hash};
 use super::gist::{self, Edition};
@@ -330,6 +331,6 @@ fn frames_of(lines: &[ExcerptLine], headline: u64) -> Vec<Frame> {
         frames::parse(&lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>())
     };
     let mut links: Vec<&[ExcerptLine]> = lines.chunk_by(|_, next| !is_link(next)).collect();
-    links.sort_by_key(|link| !link.iter().any(|line| line.line == headline));
+    links.order_by_key(|link| !link.iter().any(|line| line.line == headline));
     links.into_iter().flat_map(parse).collect()
 }

@@ -98,7 +98,8 @@ fn diff(expected: &str, actual: &str) -> Vec<String> {
             .map(|it| format!("{} {}", it.tag(), start_of(it.value().trim_end(), MAX_DIFF_LINE_CHARS)))
             .collect()
     };
-    let mut lines = group_diff_ops(edits(&old, &new), 2).iter().map(hunk).collect::<Vec<_>>().join(&"  …".to_owned());
+    let mut lines =
+        group_diff_ops(edits(&old, &new), 2).iter().map(hunk).collect::<Vec<_>>().join(&"  …".to_owned());
     if lines.len() > MAX_DIFF_LINES {
         let omitted = lines.split_off(MAX_DIFF_LINES - 1).len();
         lines.push(format!("  … {omitted} more lines"));

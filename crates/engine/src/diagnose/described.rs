@@ -1,6 +1,7 @@
 //! Tools name a failure in one line, as it happens or in a recap, and describe it somewhere else. No rule joins the two.
 
 use hound_model::Kind;
+use hound_util::sort::Order;
 
 use super::candidate::{Candidate, kind};
 use crate::rules::{Field, Item, Role, Strength};
@@ -14,7 +15,7 @@ pub fn description(ranked: &[Candidate], best: &Candidate) -> Option<usize> {
     let mut in_stream: Vec<_> = (0..ranked.len())
         .filter(|&at| ranked[at].shares_stream(best) && ranked[at].index != best.index)
         .collect();
-    in_stream.sort_by_key(|&at| ranked[at].index);
+    in_stream.order_by_key(|&at| ranked[at].index);
     by_name(ranked, &in_stream, best).or_else(|| by_position(ranked, &in_stream, best))
 }
 

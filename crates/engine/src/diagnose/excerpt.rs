@@ -1,6 +1,7 @@
 //! Chooses the lines that a reader needs to see.
 
 use hound_model::{ExcerptLine, FailedTest};
+use hound_util::sort::Order;
 use hound_util::text::start_of;
 
 use super::candidate::Candidate;
@@ -26,7 +27,7 @@ pub fn excerpt<'a>(cause: &Cause, further: impl Iterator<Item = &'a [ExcerptLine
         }
         lines.extend(new);
     }
-    lines.sort_by_key(|line| line.line);
+    lines.order_by_key(|line| line.line);
     shortened(lines)
 }
 
@@ -40,7 +41,7 @@ fn trimmed(cause: &Cause) -> Vec<ExcerptLine> {
     let block = cause.block;
     let headline = cause.lines.iter().position(|line| line.line == block.headline).unwrap_or(0);
     let mut order: Vec<usize> = (0..cause.lines.len()).collect();
-    order.sort_by_key(|&index| {
+    order.order_by_key(|&index| {
         let line = &cause.lines[index];
         let foreign = frames::looks_like_frame(Row::new(line.text.as_bytes()).body)
             && frames::is_library_path(&line.text);
@@ -131,8 +132,8 @@ pub fn passed_over(ranked: &[Candidate], shown: &[ExcerptLine], tests: &[FailedT
             })
             .filter(|(_, line)| shown.iter().all(|it| it.line != line.line))
             .collect();
-    lines.sort_by_key(|&(nth, _)| nth);
+    lines.order_by_key(|&(nth, _)| nth);
     lines.truncate(MAX_PASSED_OVER);
-    lines.sort_by_key(|(_, line)| line.line);
+    lines.order_by_key(|(_, line)| line.line);
     lines.into_iter().map(|(_, line)| line.clone()).collect()
 }

@@ -2,6 +2,7 @@
 
 use hound_model::{Failure, Frame, Kind};
 use hound_redact::Redactor;
+use hound_util::sort::Order;
 use hound_util::text::start_of;
 
 use super::candidate::Candidate;
@@ -27,7 +28,7 @@ pub struct CauseGroup<'a> {
 pub fn incidents<'a>(ranked: &[Candidate<'a>], redactor: &mut Redactor) -> Vec<CauseGroup<'a>> {
     let Some(winner) = ranked.first() else { return Vec::new() };
     let mut chosen = independent::of(ranked);
-    chosen.sort_by_key(|candidate| candidate.block.anchor);
+    chosen.order_by_key(|candidate| candidate.block.anchor);
     chosen.insert(0, *winner);
     let mut read: Vec<_> =
         chosen.into_iter().map(|candidate| (candidate, Cause::read(candidate.block, redactor))).collect();

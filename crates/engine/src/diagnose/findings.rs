@@ -2,6 +2,7 @@
 
 use hound_model::{ExcerptLine, Failure, Finding, Findings, Frame, Kind};
 use hound_redact::Redactor;
+use hound_util::sort::Order;
 use hound_util::text::start_of;
 
 use super::excerpt::{MAX_LINES, shortened};
@@ -13,7 +14,7 @@ use super::report::Found;
 pub fn blocking(findings: &Findings) -> Vec<&Finding> {
     let mut blocking: Vec<_> = findings.kept.iter().filter(|finding| finding.is_blocking()).collect();
     let gravity = |finding: &Finding| finding.security_severity.unwrap_or(0.0);
-    blocking.sort_by(|one, other| gravity(other).total_cmp(&gravity(one)));
+    blocking.order_by(|one, other| gravity(other).total_cmp(&gravity(one)));
     blocking
 }
 

@@ -12,6 +12,7 @@
 use std::cmp::Reverse;
 
 use hound_model::Kind;
+use hound_util::sort::Order;
 
 use super::candidate::{BURST_GAP, Candidate, kind};
 use super::described::description;
@@ -108,7 +109,7 @@ fn first_of_its_sort(ranked: &[Candidate], best: &Candidate) -> Option<usize> {
             !best.block.is_lead && (best.block.condition.is_none() || ranked[at].block.condition.is_some())
         })
         .collect();
-    earlier.sort_by_key(|&at| Reverse(ranked[at].index));
+    earlier.order_by_key(|&at| Reverse(ranked[at].index));
     let mut start = best.block.span.start;
     let adjoins = |&at: &usize| {
         let span = &ranked[at].block.span;

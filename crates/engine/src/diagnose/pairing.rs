@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use hound_model::{Diagnosis, Kind};
+use hound_util::sort::Order;
 
 use super::join::{is_vague, same_cause};
 use super::outline::Outline;
@@ -51,7 +52,7 @@ pub struct Logs<'a> {
 impl<'a> Logs<'a> {
     pub fn new(logs: impl Iterator<Item = Log<'a>>) -> Self {
         let mut sorted: Vec<_> = logs.zip(0..).collect();
-        sorted.sort_by_key(|(log, _)| log.path);
+        sorted.order_by_key(|(log, _)| log.path);
         let mut by_trait: HashMap<_, Vec<_>> = HashMap::new();
         for (at, (log, _)) in sorted.iter().enumerate().filter(|_| sorted.len() > FEW_LOGS) {
             let failure = &log.diagnosis.failure;
@@ -88,7 +89,7 @@ impl<'a> Logs<'a> {
             .filter_map(|name| self.by_trait.get(&name))
             .collect();
         // The rarer a trait, the more it tells.
-        alike.sort_by_key(|logs| (logs.len(), logs[0]));
+        alike.order_by_key(|logs| (logs.len(), logs[0]));
         places.extend(alike.into_iter().flat_map(|logs| logs.iter().take(ALIKE_LOGS)).take(FEW_LOGS));
         places.sort_unstable();
         places.dedup();

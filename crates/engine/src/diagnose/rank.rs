@@ -1,6 +1,7 @@
 //! Gives each candidate its signals, and puts them in order.
 
 use hound_model::Kind;
+use hound_util::sort::Order;
 
 use super::candidate::{Candidate, kind, situate};
 use super::links;
@@ -42,7 +43,7 @@ pub fn rank<'a>(steps: &'a [Step<'a>], stops: bool) -> Vec<Candidate<'a>> {
             }
         }
     }
-    all.sort_by_key(|candidate| (-candidate.score, candidate.block.anchor));
+    all.order_by_key(|candidate| (-candidate.score, candidate.block.anchor));
     links::follow(&mut all);
     all
 }

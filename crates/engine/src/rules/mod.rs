@@ -17,6 +17,7 @@ use std::cmp::Reverse;
 use std::sync::{LazyLock, OnceLock};
 
 use hound_model::Kind;
+use hound_util::sort::Order;
 
 pub use load::{RuleError, RuleFile};
 pub use prefilter::Scratch;
@@ -131,7 +132,7 @@ impl RuleSet {
         // A team knows its own tools best, so its rules speak first.
         let added = entries.len() - BUILT_IN.len();
         entries.rotate_right(added);
-        entries[..added].sort_by_key(|entry| Reverse(entry.rule().precedence()));
+        entries[..added].order_by_key(|entry| Reverse(entry.rule().precedence()));
         Ok(Self::new(entries))
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use hound_model::{Completion, Kind};
 use hound_redact::Redactor;
+use hound_util::sort::Order;
 
 use super::bundle;
 use super::report_file::ReportPart;
@@ -45,7 +46,7 @@ pub fn runs(parts: Vec<Part>, engine: &Engine) -> Vec<Reading> {
         }
         runs.push((position, with_sources(run, reports)));
     }
-    runs.sort_by_key(|(position, _)| *position);
+    runs.order_by_key(|(position, _)| *position);
     runs.into_iter().map(|(_, run)| run).collect()
 }
 

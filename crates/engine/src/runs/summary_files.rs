@@ -8,6 +8,7 @@
 use std::collections::HashSet;
 
 use hound_model::{Completion, Kind, Problem, SummaryRunner, TestCase, TestOutcome};
+use hound_util::sort::Order;
 
 use super::bundle::{self, class_folder, folder_and_name};
 use super::report_file::ReportPart;
@@ -107,7 +108,7 @@ impl Beside {
                 SummaryRunner::Vstest => is_near(&report.source.path) && report.file.format == "trx",
             })
             .collect();
-        reports.sort_by_key(|report| {
+        reports.order_by_key(|report| {
             (report.file.format != "playwright-json", folder_and_name(&report.source.path).0 != folder)
         });
         let failures_in =

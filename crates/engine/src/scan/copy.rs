@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use hound_model::ExcerptLine;
+use hound_util::sort::Order;
 
 use super::lines::whole_words;
 use super::row::Row;
@@ -17,7 +18,7 @@ const TAIL_LINES: usize = 12;
 /// Copies rows out of the page. Of too many, those nearest to the `vital` ones are kept.
 pub fn keep(output: &MatchedRows, mut rows: Vec<usize>, vital: [usize; 2]) -> Vec<ExcerptLine> {
     rows.retain(|&index| !output.rows[index].is_blank());
-    rows.sort_by_key(|index| vital.map(|vital| vital.abs_diff(*index)).into_iter().min());
+    rows.order_by_key(|index| vital.map(|vital| vital.abs_diff(*index)).into_iter().min());
     let mut bytes = 0;
     let fits = |&&index: &&usize| {
         bytes += output.rows[index].text.len().min(MAX_LINE_BYTES);
@@ -25,7 +26,7 @@ pub fn keep(output: &MatchedRows, mut rows: Vec<usize>, vital: [usize; 2]) -> Ve
     };
     let mut lines: Vec<_> =
         rows.iter().take(MAX_BLOCK_LINES).take_while(fits).map(|&index| line(&output.rows[index])).collect();
-    lines.sort_by_key(|line| line.line);
+    lines.order_by_key(|line| line.line);
     lines
 }
 

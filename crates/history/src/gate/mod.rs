@@ -16,6 +16,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use hound_model::{Coverage, Findings};
+use hound_util::sort::Order;
 use jiff::civil::Date;
 use serde_json::{Value, json};
 
@@ -76,7 +77,7 @@ pub fn evaluate(policy: &Policy, evidence: &GateInputs, today: Date, summary: Su
     coverage::apply(policy, evidence, &mut found);
 
     let ReasonList { mut reasons, excused, notes, summary, lacks_evidence } = found;
-    reasons.sort_by_key(|reason| Reverse(reason.outcome));
+    reasons.order_by_key(|reason| Reverse(reason.outcome));
     for (number, reason) in (1..).zip(&mut reasons) {
         reason.evidence_id = format!("gate-ev-{number:03}");
     }

@@ -1,6 +1,7 @@
 //! Finds a test by its name as a runner prints it, which is rarely how its report spells it.
 
 use hound_model::{FailedTest, KnownTest, in_checkout};
+use hound_util::sort::Order;
 
 const SUGGESTIONS: usize = 5;
 const LIKE_ENOUGH: f64 = 0.4;
@@ -177,7 +178,7 @@ impl<'a> Query<'a> {
         };
         let mut found: Vec<_> =
             graded.into_iter().filter(|(grade, _)| *grade == best).map(|(_, test)| test).collect();
-        found.sort_by_key(|test| (&test.suite, &test.name));
+        found.order_by_key(|test| (&test.suite, &test.name));
         if found.len() == 1 { Found::One(found[0]) } else { Found::Several(found) }
     }
 
@@ -193,7 +194,7 @@ impl<'a> Query<'a> {
         };
         let mut scored: Vec<_> =
             tests.iter().map(|test| (score(test), test)).filter(|it| it.0 >= LIKE_ENOUGH).collect();
-        scored.sort_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.name.cmp(&other.1.name)));
+        scored.order_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.name.cmp(&other.1.name)));
         scored.into_iter().take(SUGGESTIONS).map(|(_, test)| test).collect()
     }
 }

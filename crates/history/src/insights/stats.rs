@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use hound_model::{KnownTest, Origin, TestId, TestResult, TestStatus};
+use hound_util::sort::Order as _;
 use serde::{Deserialize, Serialize};
 
 use super::durations::median_and_p95;
@@ -236,7 +237,7 @@ impl Order {
             Self::Slowest => (test.p95_ms.unwrap_or(-1.0), test.median_ms.unwrap_or(-1.0)),
             Self::Name => (0.0, 0.0),
         };
-        tests.sort_by(|one, other| {
+        tests.order_by(|one, other| {
             let (own, its) = (score(one), score(other));
             its.0.total_cmp(&own.0).then(its.1.total_cmp(&own.1)).then_with(|| one.test.cmp(&other.test))
         });

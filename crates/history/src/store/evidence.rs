@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use hound_model::{FailureRole, History, Origin, RunOutcome, Seen, Sighting, Subject, TestId, TestStatus};
+use hound_util::sort::Order;
 
 use super::db::{Value, marks, numbers};
 use super::error::Result;
@@ -388,7 +389,7 @@ impl<'a> Search<'a> {
 }
 
 fn newest_first(mut runs: Vec<StoredRun>) -> Vec<StoredRun> {
-    runs.sort_by_key(|run| std::cmp::Reverse((run.origin.recorded_at, run.number)));
+    runs.order_by_key(|run| std::cmp::Reverse((run.origin.recorded_at, run.number)));
     runs.dedup_by_key(|run| run.number);
     runs
 }

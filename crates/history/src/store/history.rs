@@ -6,6 +6,7 @@ use std::rc::Rc;
 use hound_model::{
     FailureRecord, FailureRole, KnownTest, Origin, RunOutcome, TestId, TestResult, TestStatus,
 };
+use hound_util::sort::Order;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -158,7 +159,7 @@ impl Store {
         &self,
         runs: &[StoredRun],
         tests: &[TestId],
-        mut each: impl FnMut(&StoredRun, TestResult),
+        each: &mut dyn FnMut(&StoredRun, TestResult),
     ) -> Result<()> {
         let mut by_size: BTreeMap<u32, Vec<&StoredRun>> = BTreeMap::new();
         for run in runs.iter().filter(|run| run.tests > 0 && !tests.is_empty()) {
@@ -202,7 +203,7 @@ impl Store {
             self.db.query(&sql, &[], |row| Some((row.int()?, row.bytes()?)))?.into_iter().collect();
         let (outlined, small): (Vec<_>, Vec<_>) =
             runs.iter().cloned().partition(|run| outlines.contains_key(&run.number));
-        self.each_result_of(&small, tests, |run, result| each(run, result.test, result.status))?;
+        self.each_result_of(&small, tests, &mut |run, result| each(run, result.test, result.status))?;
         let mut known: HashMap<_, Option<TestStatus>> = HashMap::new();
         for run in &outlined {
             let (outline, bits) = (&outlines[&run.number], pages::bits(run.tests));
@@ -210,7 +211,7 @@ impl Store {
             let unread: Vec<_> =
                 tests.iter().copied().filter(|&test| !known.contains_key(&key(test))).collect();
             known.extend(unread.iter().map(|&test| (key(test), None)));
-            self.each_result_of(std::slice::from_ref(run), &unread, |_, result| {
+            self.each_result_of(std::slice::from_ref(run), &unread, &mut |_, result| {
                 known.insert(key(result.test), Some(result.status));
             })?;
             for &test in tests {
@@ -230,10 +231,10 @@ impl Store {
             .into_iter()
             .collect();
         let mut history = Vec::new();
-        self.each_result_of(runs, &[test], |run, result| {
+        self.each_result_of(runs, &[test], &mut |run, result| {
             history.push(TestRun { run: run.origin.clone(), result, failure: failures.remove(&run.number) });
         })?;
-        history.sort_by_key(|it| std::cmp::Reverse(it.run.recorded_at));
+        history.order_by_key(|it| std::cmp::Reverse(it.run.recorded_at));
         Ok(history)
     }
 

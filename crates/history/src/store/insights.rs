@@ -20,7 +20,7 @@ impl Store {
         let runs =
             self.select_runs("commit_sha = ?1 AND commit_sha <> '' AND environment <> ?2", &parameters)?;
         let mut passed = HashSet::new();
-        self.each_result_of(&runs, tests, |_, result| {
+        self.each_result_of(&runs, tests, &mut |_, result| {
             passed.extend((result.status == TestStatus::Passed).then_some(result.test));
         })?;
         Ok(passed)

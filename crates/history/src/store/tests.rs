@@ -56,7 +56,7 @@ proptest! {
         let ids: Vec<_> = expected.keys().copied().collect();
         let (mut scanned, mut sought, mut named) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
         store.each_result(&runs, |_, it| assert!(scanned.insert(it.test, (it.status, it.duration)).is_none())).unwrap();
-        store.each_result_of(&runs, &ids, |_, it| _ = sought.insert(it.test, (it.status, it.duration))).unwrap();
+        store.each_result_of(&runs, &ids, &mut |_, it| _ = sought.insert(it.test, (it.status, it.duration))).unwrap();
         store.each_test(|test| named.push(TestId::of(&test.suite, &test.name))).unwrap();
         prop_assert_eq!([&scanned, &sought], [&expected; 2]);
         prop_assert_eq!(named, ids.clone());

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use hound_model::{KnownTest, Origin, RunRecord, TestId, TestResult, TestStatus};
 use hound_redact::{Policy, Redactor};
+use hound_util::sort::Order;
 use serde::{Deserialize, Serialize};
 
 use super::error::{Result, StoreError};
@@ -128,7 +129,7 @@ impl Store {
             each(Entry::HoundState(FORMAT))?;
             self.each_test_and_week(|test, week| each(Entry::Test(test, week)))?;
             let mut runs = self.runs(&RunFilter { since: i64::MIN, ..RunFilter::default() })?;
-            runs.sort_by(|a, b| {
+            runs.order_by(|a, b| {
                 (a.origin.recorded_at, &a.origin.id).cmp(&(b.origin.recorded_at, &b.origin.id))
             });
             for run in runs {
@@ -143,7 +144,7 @@ impl Store {
                 results.chunks(RESULTS_IN_LINE).try_for_each(|line| each(Entry::Results(line.to_vec())))?;
                 let failures = self.select_failures("run = ?1", &[run.number.into()])?;
                 let mut failures: Vec<_> = failures.into_iter().map(|(_, failure)| failure).collect();
-                failures.sort_by(|a, b| (a.role, &a.fingerprint).cmp(&(b.role, &b.fingerprint)));
+                failures.order_by(|a, b| (a.role, &a.fingerprint).cmp(&(b.role, &b.fingerprint)));
                 let origin = Origin::clone(&run.origin);
                 each(Entry::Run(
                     RunRecord { origin, outcome: run.outcome, failures, tests_run: run.tests_run }.into(),

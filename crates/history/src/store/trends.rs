@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use hound_model::{FailureRole, RunOutcome, TestId, fingerprint_in};
+use hound_util::sort::Order;
 use serde::{Deserialize, Serialize};
 
 use super::error::Result;
@@ -139,7 +140,7 @@ impl Store {
                 passes_since: later.map(|pass| &pass.execution_id).collect::<HashSet<_>>().len(),
             });
         }
-        all.sort_by_key(|way| std::cmp::Reverse((way.red_runs, way.retried_runs)));
+        all.order_by_key(|way| std::cmp::Reverse((way.red_runs, way.retried_runs)));
         Ok(all)
     }
 

@@ -9,6 +9,7 @@ use std::{fmt, fs, io};
 
 use hound_context::config;
 use hound_ingest::read_text;
+use hound_util::sort::Order;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -86,7 +87,7 @@ pub fn detect(directory: &Path) -> Result<Vec<Detected>, DetectError> {
             found[first].default = true;
         }
     }
-    found.sort_by_key(|it| it.purpose as u8);
+    found.order_by_key(|it| it.purpose as u8);
     Ok(found)
 }
 

@@ -4,6 +4,7 @@ use hound_model::inquiry::{
     Card, CardKind, Citation, Hypothesis, Opinion, Review, Role, Stance, add_missing,
 };
 use hound_model::inquiry_journal::Event;
+use hound_util::sort::Order;
 use serde::Deserialize;
 
 use super::checker::{Checker, Cited, citations, said};
@@ -186,7 +187,7 @@ impl Session<'_, '_> {
 fn merges(group: &Group, candidates: &[Hypothesis]) -> Vec<Event> {
     let mut members: Vec<_> =
         candidates.iter().filter(|candidate| group.ids.contains(&candidate.id)).collect();
-    members.sort_by_key(|member| member.reviews.is_empty());
+    members.order_by_key(|member| member.reviews.is_empty());
     let Some((first, others)) = members.split_first() else { return Vec::new() };
     let merged = |it: &&Hypothesis| Event::Merged { hypothesis_id: it.id.clone(), into_id: first.id.clone() };
     others.iter().filter(|other| other.reviews.is_empty()).map(merged).collect()

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use hound_model::{Report, SourceEvidence};
+use hound_util::sort::Order;
 use regex::Regex;
 
 use crate::render::escape;
@@ -96,7 +97,7 @@ impl QuotableItems {
     fn add_source(&mut self, source: &SourceEvidence, room: &mut usize) {
         let numbered = (u64::from(source.symbol.start_line)..).zip(source.symbol.snippet.lines());
         let mut nearest: Vec<_> = numbered.collect();
-        nearest.sort_by_key(|(number, _)| number.abs_diff(source.line.into()));
+        nearest.order_by_key(|(number, _)| number.abs_diff(source.line.into()));
         let mut lines = Vec::new();
         for &(number, text) in &nearest {
             let text = escape::clip(&escape::line(text), SOURCE_LINE_CHARS).into_owned();
@@ -109,7 +110,7 @@ impl QuotableItems {
         if lines.is_empty() {
             return;
         }
-        lines.sort_by_key(|line| line.number);
+        lines.order_by_key(|line| line.number);
         let omitted = nearest.len() - lines.len();
         let notice = Line { number: None, text: String::new(), shown: format!("[{omitted} more omitted]") };
         lines.extend((omitted > 0).then_some(notice));

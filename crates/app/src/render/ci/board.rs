@@ -7,6 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
+use hound_util::sort::Order;
 use serde::{Deserialize, Serialize};
 
 use super::Cause;
@@ -130,7 +131,7 @@ impl Board {
         let mut entries = update.red.clone();
         let known = boards.into_iter().flat_map(|board| board.entries);
         entries.extend(known.filter(|entry| !update.replaces(&entry.reporter)));
-        entries.sort_by(|one, other| one.reporter.cmp(&other.reporter));
+        entries.order_by(|one, other| one.reporter.cmp(&other.reporter));
         entries.dedup_by(|one, other| one.reporter == other.reporter);
         let reporters: Vec<_> = entries.iter().map(|entry| entry.reporter.clone()).collect();
         entries.retain(|Entry { reporter, .. }| {
@@ -164,7 +165,7 @@ impl Board {
                 jobs.extend(jobs.iter().all(|job| job.reporter != entry.reporter).then_some(entry));
             }
         }
-        groups.sort_by_key(|(cause, jobs)| (cause.excused, cause.rank, std::cmp::Reverse(jobs.len())));
+        groups.order_by_key(|(cause, jobs)| (cause.excused, cause.rank, std::cmp::Reverse(jobs.len())));
         groups
     }
 

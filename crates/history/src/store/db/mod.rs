@@ -112,8 +112,19 @@ impl Database {
         parameters: &[Value],
         mut read: impl FnMut(&mut Row) -> Option<T>,
     ) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.each_row(sql, parameters, &mut |row| read(row).map(|value| values.push(value)))?;
+        Ok(values)
+    }
+
+    fn each_row(
+        &self,
+        sql: &str,
+        parameters: &[Value],
+        read: &mut dyn FnMut(&mut Row) -> Option<()>,
+    ) -> Result<()> {
         let rows = self.backend.query(sql, parameters).map_err(|fault| self.error(fault))?;
-        let read: Option<_> = rows.into_iter().map(|mut row| read(&mut row)).collect();
+        let read = rows.into_iter().try_for_each(|mut row| read(&mut row));
         read.ok_or_else(|| self.error(Fault::Corrupt("it holds a row that cannot be read".to_owned())))
     }
 
