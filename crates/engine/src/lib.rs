@@ -14,14 +14,15 @@
 
 mod diagnose;
 mod engine;
-pub mod rules;
 mod runs;
-mod scan;
+
+use hound_scan::scan;
 
 pub use diagnose::{
     Identity, Outline, StatedFailure, TestIndex, TestName, fingerprint, is_test_file, outage, plain_message,
 };
 pub use engine::{Engine, Log, Runs};
+pub use hound_scan::rules;
 pub use runs::statement::{Statement, status_of};
 pub use runs::{Part, Reading, ReportPart, VersionsCompared, reconcile_reports};
 pub use scan::{Baseline, Cleaner, CommandExit, MAX_DISTINCT_LINES, Versions, check_examples, frames, range};

@@ -150,8 +150,7 @@ impl RuleSet {
         Self::new(self.entries)
     }
 
-    /// Tries every rule on every line.
-    #[cfg(test)]
+    /// Tries every rule on every line, for tests to compare with.
     pub fn without_prefilter(self) -> Self {
         let mut everything = Prefilter::default();
         for rule in 0..self.entries.len() {
