@@ -78,6 +78,35 @@ fn a_keyring_that_never_answers_is_given_up_on() {
 }
 
 #[test]
+#[ignore = "needs a keyring: run it under .ci/keyring"]
+fn a_key_is_stored_replaced_and_removed_in_a_real_keyring() {
+    let bus = std::env::var("HOUND_TEST_KEYRING_BUS").expect(".ci/keyring sets it");
+    let sandbox = Sandbox::new();
+    let hound = |args: &[&str], input: &str| {
+        let mut command = sandbox.command(args);
+        command.env("DBUS_SESSION_BUS_ADDRESS", &bus);
+        let ran = Ran::of(command, input.as_bytes());
+        assert_eq!(ran.code, 0, "{ran:?}");
+        ran
+    };
+    // By the attributes under which every release has stored it.
+    let stored = || {
+        let mut lookup = std::process::Command::new("secret-tool");
+        lookup.args(["lookup", "service", "hound", "username", "openai"]);
+        String::from_utf8(lookup.env("DBUS_SESSION_BUS_ADDRESS", &bus).output().unwrap().stdout).unwrap()
+    };
+    let source = || hound(&["providers", "--json"], "").json()[0]["key_source"].clone();
+
+    for key in [key("groq"), key("openai")] {
+        hound(&["providers", "set-key", "openai"], &key);
+        assert_eq!(stored(), key);
+        assert_eq!(source(), "keyring");
+    }
+    hound(&["providers", "remove-key", "openai"], "");
+    assert!(stored().is_empty() && source().is_null());
+}
+
+#[test]
 fn doctor_checks_the_model_without_calling_it() {
     let bench = Bench::agreeable();
     assert!(bench.run(&["doctor"]).stdout.contains("✓ model   none"));
