@@ -1,18 +1,7 @@
-//! Hound's adapters: the command line, the console, the server and the MCP tools. Each parses a request, calls
-//! `hound_app`, and shows the result. See `docs/architecture.md`.
-
-mod cli;
-#[cfg(feature = "mcp")]
-mod mcp;
-#[cfg(feature = "server")]
-mod server;
-#[cfg(feature = "tui")]
-mod tui;
-
 fn main() -> std::process::ExitCode {
     #[cfg(all(target_env = "gnu", target_feature = "crt-static"))]
     use_built_in_name_services();
-    cli::main()
+    hound_rca::main()
 }
 
 /// A static glibc would load the name-service plug-ins that the machine's `nsswitch.conf` lists. Those belong to

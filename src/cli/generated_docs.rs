@@ -10,7 +10,7 @@ use hound_engine::rules::RuleSet;
 
 use super::Cli;
 
-const UPDATE: &str = "HOUND_UPDATE_DOCS=1 cargo test --bins generated_docs";
+const UPDATE: &str = "HOUND_UPDATE_DOCS=1 cargo test --lib generated_docs";
 
 #[track_caller]
 fn assert_current(name: &str, title: &str, body: &str) {
