@@ -14,7 +14,7 @@ archive_name() {
 source_files() {
   echo Cargo.toml
   echo Cargo.lock
-  find crates integrations/skills rules src -type f
+  find crates integrations/skills rules schema src -type f
 }
 
 # The version alone cannot tell a release from the commits after it.

@@ -5,6 +5,6 @@ use hound_app::render;
 use super::{Exit, console};
 
 pub fn run() -> anyhow::Result<Exit> {
-    console::print(&render::schema())?;
+    console::print(render::SCHEMA)?;
     Ok(Exit::Success)
 }

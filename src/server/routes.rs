@@ -125,7 +125,7 @@ async fn metrics(State(server): Shared, _: NoQuery) -> Response {
 fn openapi() -> Value {
     let mut document: Value =
         serde_saphyr::from_str(include_str!("openapi.yml")).expect("the document is YAML");
-    let schema = render::schema().replace("#/$defs/", "#/components/schemas/");
+    let schema = render::SCHEMA.replace("#/$defs/", "#/components/schemas/");
     let mut report: serde_json::Map<_, _> = serde_json::from_str(&schema).expect("a schema is an object");
     report.remove("$schema");
     let definitions = report.remove("$defs").unwrap_or_default();

@@ -23,9 +23,8 @@ fn everything_written(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
 }
 
 #[test]
-fn the_committed_schema_is_current() {
-    let printed = Sandbox::new().run(&["schema"]).stdout;
-    assert!(printed == SCHEMA, "run `cargo run -- schema > schema/report.schema.json`");
+fn the_printed_schema_is_the_committed_one() {
+    assert!(Sandbox::new().run(&["schema"]).stdout == SCHEMA);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Tests sixteen bytes at once.
 //!
-//! The release build is optimised for size, so the compiler turns no loop into vector code by itself. A test takes
-//! a [`Bytes`] and gives one in which each byte that passed has all its bits set:
+//! The compiler makes no vector code of a loop that ends early, nor of any in a crate that is optimised for size. A
+//! test takes a [`Bytes`] and gives one in which each byte that passed has all its bits set:
 //!
 //! ```
 //! use hound_util::simd;

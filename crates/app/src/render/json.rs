@@ -2,10 +2,12 @@
 
 use hound_model::Report;
 use hound_redact::Redacted;
-use schemars::generate::SchemaSettings;
 use serde::Serialize;
 
 use super::{Run, escape};
+
+/// The JSON Schema of `report.json`. A test generates it from [`Report`].
+pub const SCHEMA: &str = include_str!("../../../../schema/report.schema.json");
 
 #[derive(Serialize)]
 pub(super) struct Envelope<'a> {
@@ -42,9 +44,4 @@ pub fn envelope(runs: &[Run]) -> String {
 /// Indented, with a final newline, and harmless to print in a terminal or a CI job.
 pub fn json(value: &impl Serialize) -> String {
     escape::json(serde_json::to_string_pretty(value).expect("Hound's types have only strings as keys")) + "\n"
-}
-
-/// The JSON Schema of `report.json`.
-pub fn schema() -> String {
-    json(&SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<Report>())
 }

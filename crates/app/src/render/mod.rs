@@ -43,7 +43,7 @@ pub use digest::{MIN_DIGEST_BYTES, digest};
 pub use excerpt::statement;
 pub use history::correction;
 pub use incident::incidents;
-pub use json::{envelope, json, schema};
+pub use json::{SCHEMA, envelope, json};
 pub use markdown::markdown;
 pub use proof::{attempts, patch_check, verification};
 pub use ranking::ranking;
