@@ -1,15 +1,16 @@
 //! Failures at their places in the code, as SARIF and as GitLab's Code Quality report.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use hound_model::{Failure, Severity, in_checkout};
-use serde_json::json;
-use serde_sarif::sarif;
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::excerpt::statement;
 use super::{Run, json};
+
+const SARIF_SCHEMA: &str = "https://schemastore.azurewebsites.net/schemas/json/sarif-2.1.0.json";
 
 /// One cause at one place, however many jobs show it.
 struct Annotation<'a> {
@@ -71,52 +72,40 @@ pub fn sarif(runs: &[Run], root: &Path) -> String {
     let annotations = annotations(runs, root);
     let kinds: BTreeSet<_> = annotations.iter().map(|annotation| annotation.failure.kind.as_str()).collect();
     let rule = |kind: &str| {
-        let words = sarif::MultiformatMessageString::builder().text(kind.replace('_', " ")).build();
+        let words = kind.replace('_', " ");
         let about =
-            format!("Hound found the cause of a failed CI job here. Its kind is {}.", kind.replace('_', " "));
-        let about = || sarif::MultiformatMessageString::builder().text(about.clone()).build();
-        sarif::ReportingDescriptor::builder()
-            .id(kind)
-            .short_description(words)
-            .full_description(about())
-            .help(about())
-            .build()
+            json!({"text": format!("Hound found the cause of a failed CI job here. Its kind is {words}.")});
+        json!({"fullDescription": about, "help": about, "id": kind, "shortDescription": {"text": words}})
     };
-    let driver = sarif::ToolComponent::builder()
-        .name("Hound")
-        .version(env!("CARGO_PKG_VERSION"))
-        .rules(kinds.into_iter().map(rule).collect::<Vec<_>>())
-        .build();
-    let run = sarif::Run::builder()
-        .tool(sarif::Tool::builder().driver(driver).build())
-        .results(annotations.iter().map(result).collect::<Vec<_>>())
-        .build();
-    let version = sarif::Version::V2_1_0.to_string();
-    json(&sarif::Sarif::builder().schema(sarif::SCHEMA_URL).version(version).runs(vec![run]).build())
+    let rules: Vec<_> = kinds.into_iter().map(rule).collect();
+    let results: Vec<_> = annotations.iter().map(result).collect();
+    let driver = json!({"name": "Hound", "rules": rules, "version": env!("CARGO_PKG_VERSION")});
+    let run = json!({"results": results, "tool": {"driver": driver}});
+    json(&json!({"$schema": SARIF_SCHEMA, "runs": [run], "version": "2.1.0"}))
 }
 
-fn result(annotation: &Annotation) -> sarif::Result {
+fn result(annotation: &Annotation) -> Value {
     let Annotation { failure, line, column, .. } = *annotation;
-    let artifact =
-        sarif::ArtifactLocation::builder().uri(uri(&annotation.path)).uri_base_id("%SRCROOT%").build();
-    let mut place = sarif::PhysicalLocation::builder().artifact_location(artifact).build();
-    place.region = line.map(|line| sarif::Region {
-        start_column: column.map(i64::from),
-        ..sarif::Region::builder().start_line(line).build()
-    });
+    let mut place = json!({"artifactLocation": {"uri": uri(&annotation.path), "uriBaseId": "%SRCROOT%"}});
+    if let Some(line) = line {
+        place["region"] = match column {
+            Some(column) => json!({"startColumn": column, "startLine": line}),
+            None => json!({"startLine": line}),
+        };
+    }
     // In a SARIF message, brackets can make a link.
     let text = format!("{}\n{}", statement(failure), failure.fix).trim_end().replace("](", r"\](");
-    sarif::Result::builder()
-        .rule_id(failure.kind.as_str())
-        .level(sarif::ResultLevel::Error)
-        .message(sarif::Message::builder().text(text).build())
-        .locations(vec![sarif::Location::builder().physical_location(place).build()])
-        .partial_fingerprints(BTreeMap::from([
-            ("hound/v1".to_owned(), annotation.fingerprint.clone()),
+    json!({
+        "level": "error",
+        "locations": [{"physicalLocation": place}],
+        "message": {"text": text},
+        "partialFingerprints": {
+            "hound/v1": annotation.fingerprint,
             // The only one by which GitHub follows an alert from commit to commit.
-            ("primaryLocationLineHash".to_owned(), format!("{}:1", &annotation.fingerprint[..16])),
-        ]))
-        .build()
+            "primaryLocationLineHash": format!("{}:1", &annotation.fingerprint[..16]),
+        },
+        "ruleId": failure.kind.as_str(),
+    })
 }
 
 /// GitLab's Code Quality report. `root` is the top of the checkout.
