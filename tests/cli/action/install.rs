@@ -29,7 +29,7 @@ fn runner() -> Runner {
         file.map_or_else(|| Answer::bytes(404, ""), |bytes| Answer::bytes(200, bytes))
     }));
     dist.set(runner.sandbox.path("dist")).unwrap();
-    let files = "Cargo.toml Cargo.lock LICENSE README.md crates integrations rules src .ci/package";
+    let files = "Cargo.toml Cargo.lock LICENSE README.md crates integrations rules schema src .ci/package";
     runner.add_to_action(&files.split(' ').collect::<Vec<_>>());
     // Quicker to pack than the binary itself.
     runner.program("binaries/hound", &format!("exec '{HOUND}' \"$@\""));
