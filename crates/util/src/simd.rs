@@ -1,7 +1,7 @@
 //! Tests sixteen bytes at once.
 //!
-//! The compiler makes no vector code of a loop that ends early, nor of any in a crate that is optimised for size. A
-//! test takes a [`Bytes`] and gives one in which each byte that passed has all its bits set:
+//! The compiler does not vectorise loops that end early, or code that is optimised for size, so it is done by
+//! hand here. A `test` function takes a [`Bytes`], and returns one with all bits set in each byte that matched:
 //!
 //! ```
 //! use hound_util::simd;
